@@ -1,0 +1,166 @@
+/** The contract between the adapter and its extension inside pi. Both ride on pi's stdio. @module */
+import type { Api, ImageContent, Model, ModelThinkingLevel, TextContent } from "@earendil-works/pi-ai";
+import type { SessionStats, SlashCommandInfo, UsageRecord } from "./pi_types.ts";
+
+/** The status key of our records on pi's stdout, and the dialog id of ours on its stdin. */
+export const CHANNEL = "pier-acp";
+
+/** pi ignores an answer to a dialog that it never opened, so the adapter's messages pose as one. */
+export const INBOUND_PREFIX = `{"type":"extension_ui_response","id":"${CHANNEL}","message":`;
+
+export const SHELL_TOOLS: readonly string[] = ["bash", "powershell"];
+
+/** The events on pi's bus that other extensions may send to the adapter. */
+export const BUS_EVENTS = [
+  "acp:elicitation:url",
+  "acp:elicitation:complete",
+  "acp:agent:spawn",
+  "acp:task:status",
+  "acp:task:stop",
+] as const;
+export type BusEvent = typeof BUS_EVENTS[number];
+
+export type Input = Record<string, unknown>;
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  input: Input;
+}
+
+/** What the extension asks of the adapter. */
+export interface AdapterCalls {
+  /** pi reads commands from now on. */
+  listening(): void;
+  /** Every extension's `session_start` has run, so prompts are safe. */
+  started(): void;
+  /** `describe` would now give another answer. */
+  changed(): void;
+  gate(call: ToolCall & { builtin: boolean; readOnlyHint: boolean }): Verdict;
+  /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. */
+  readFile(params: { path: string }): { text: string } | "missing" | "disk";
+  writeFile(params: { id: string; path: string; text: string }): void;
+  /** Runs a command for pi. Its output comes back through `commandOutput`. */
+  runCommand(params: { id: string; launch: ShellLaunch; interactive: boolean; timeout?: number }): CommandEnd;
+  /** Output of a command that pi runs itself. The answer paces the command. */
+  output(params: { id: string; text: string }): void;
+  callTool(call: ToolCall): ToolResult;
+  bus(params: { event: BusEvent; toolCallId?: string; params: unknown }): unknown;
+  process(params: { pid: number; alive: boolean }): void;
+  switchRefused(): void;
+}
+
+/** What the adapter asks of the extension. */
+export interface PiCalls {
+  /** Tells a standby pi what to become. */
+  launch(params: { cwd: string; args: string[] }): void;
+  describe(): Description;
+  configure(loadout: Loadout): void;
+  /** The text that an edit would leave, by pi's own matching rules. */
+  preview(params: { input: Input; text: string }): string;
+  cancelTool(params: { id: string }): void;
+  commandOutput(params: { id: string; text: string }): void;
+  shellLaunch(params: { command: string }): ShellLaunch;
+  /** Answers when no run or compaction is under way. */
+  idle(): void;
+  stats(): SessionStats;
+  append(params: { customType: string; data: unknown }): void;
+  appendUsage(record: UsageRecord): void;
+  /** Gives the model a message at its next step, without starting a run. */
+  tell(params: { text: string }): void;
+  hasEntries(params: { ids: string[] }): boolean;
+  moveTo(params: { entryId: string }): void;
+  reload(): void;
+  saveTrust(params: { cwd: string; trusted: boolean }): void;
+  /** Asks the session's model something outside the conversation. */
+  askModel(params: { instructions: string; text: string }): string;
+  /** Names a process of the adapter's that pi must end if the adapter dies. */
+  guard(params: { pid: number; alive: boolean }): void;
+  providers(): ProviderInfo[];
+  routeProviders(routes: ProviderRoute[]): void;
+  logout(params: { provider: string }): void;
+}
+
+export type Verdict = { allow: true } | { allow: false; reason: string };
+
+/** How pi would start a shell command. */
+export interface ShellLaunch {
+  file: string;
+  args: string[];
+  cwd: string;
+  /** Only what pi adds to the environment. */
+  env: Record<string, string>;
+  /** Set for a shell that takes its command on stdin. */
+  script?: string;
+}
+
+export type CommandEnd = { exitCode: number } | { timedOut: true };
+
+export interface ToolDeclaration {
+  name: string;
+  description: string;
+  /** A JSON schema. */
+  parameters: Input;
+  /** Found through pi's tool search, not listed in each request. */
+  deferred?: boolean;
+}
+
+export interface ToolResult {
+  content: (TextContent | ImageContent)[];
+  structuredContent?: unknown;
+  isError?: boolean;
+}
+
+/** All that the adapter adds to a session, or takes from it. */
+export interface Loadout {
+  tools: ToolDeclaration[];
+  withdrawn: string[];
+  /** Sections of the system prompt, by name. */
+  sections: Record<string, string>;
+  contextFiles: { path: string; content: string }[];
+  editorFiles: boolean;
+  editorShell: boolean;
+  /** The project's folder, when it exists only on the editor's side. */
+  remoteCwd?: string;
+}
+
+export type ModelInfo = Pick<Model<Api>, "provider" | "id" | "name" | "reasoning" | "thinkingLevelMap" | "input"> & {
+  providerName: string;
+  /** Whether `enabledModels` lets it into the picker. */
+  enabled: boolean;
+};
+
+export interface Description {
+  version: string;
+  sessionId: string;
+  sessionFile?: string;
+  name?: string;
+  /** Every model that has a credential. */
+  models: ModelInfo[];
+  model?: { provider: string; id: string };
+  thinkingLevel: ModelThinkingLevel;
+  commands: SlashCommandInfo[];
+  trust: "trusted" | "untrusted" | "undecided";
+  resources: { extensions: string[]; skills: string[]; prompts: string[]; contextFiles: string[] };
+  /** pi's own folder, with its docs and changelog. */
+  packageDir: string;
+  quietStartup: boolean;
+}
+
+export interface ProviderInfo {
+  id: string;
+  name: string;
+  api: Api;
+  baseUrl: string;
+  /** Where its credential comes from, if it has one. */
+  credential?: string;
+}
+
+/** Serves the models of `provider` from another address, under the private id `alias`. */
+export interface ProviderRoute {
+  provider: string;
+  alias: string;
+  api: Api;
+  baseUrl: string;
+  headers: Record<string, string>;
+}

@@ -1,0 +1,90 @@
+/** The things that the adapter needs from pi's session and that pi's RPC has no command for. @module */
+import {
+  getAgentDir,
+  getPackageDir,
+  hasTrustRequiringProjectResources,
+  ProjectTrustStore,
+  VERSION,
+} from "@earendil-works/pi-coding-agent";
+import type { Host } from "./host.ts";
+import type { Handlers } from "./peer.ts";
+import type { Description, PiCalls } from "./protocol.ts";
+
+export function sessionCalls(host: Host): Partial<Handlers<PiCalls>> {
+  const { pi } = host;
+  return {
+    describe: () => describe(host),
+    stats: () => host.session.getSessionStats(),
+    append: ({ customType, data }) => void host.session.sessionManager.appendCustomEntry(customType, data),
+    appendUsage: (record) => pi.appendUsage(record),
+    hasEntries: ({ ids }) => ids.every((id) => host.session.sessionManager.getEntry(id)),
+    reload: () => host.session.reload(),
+    saveTrust: ({ cwd, trusted }) => new ProjectTrustStore(getAgentDir()).set(cwd, trusted),
+    tell: ({ text }) =>
+      host.session.sendCustomMessage({ customType: "pier.note", content: text, display: false }, {
+        triggerTurn: false,
+      }),
+    async idle() {
+      // A command may have asked for a run that has not begun yet.
+      await new Promise((resolve) => setImmediate(resolve));
+      await host.session.waitForIdle();
+    },
+    async moveTo({ entryId }) {
+      const { cancelled } = await host.session.navigateTree(entryId);
+      if (cancelled) throw new Error("Cannot move in the session as an extension refused it");
+    },
+    async askModel({ instructions, text }, signal) {
+      const { model, modelRuntime } = host.session;
+      if (!model) throw new Error("Cannot ask the model as none is selected");
+      const messages = [{ role: "user" as const, content: text, timestamp: Date.now() }];
+      const answer = await modelRuntime.completeSimple(model, { systemPrompt: instructions, messages }, { signal });
+      if (answer.errorMessage) throw new Error(answer.errorMessage);
+      pi.appendUsage({ kind: "side_request", provider: answer.provider, model: answer.model, usage: answer.usage });
+      return answer.content.map((block) => block.type === "text" ? block.text : "").join("").trim();
+    },
+  };
+}
+
+function describe(host: Host): Description {
+  const { session, pi } = host;
+  const { modelRuntime, resourceLoader, scopedModels, model } = session;
+  const enabled = new Set(scopedModels.map(({ model }) => `${model.provider}/${model.id}`));
+  return {
+    version: VERSION,
+    sessionId: session.sessionId,
+    sessionFile: session.sessionFile,
+    name: session.sessionName,
+    models: modelRuntime.getAvailableSnapshot().map(({ provider, id, name, reasoning, thinkingLevelMap, input }) => ({
+      provider,
+      providerName: modelRuntime.getProvider(provider)?.name ?? provider,
+      id,
+      name,
+      reasoning,
+      thinkingLevelMap,
+      input,
+      enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
+    })),
+    model: model && { provider: model.provider, id: model.id },
+    thinkingLevel: session.thinkingLevel,
+    commands: pi.getCommands(),
+    trust: trustOf(host),
+    resources: {
+      extensions: resourceLoader.getExtensions().extensions
+        .filter((extension) => !extension.hidden && !extension.path.endsWith("pier-extension.js"))
+        .map((extension) => extension.path),
+      skills: resourceLoader.getSkills().skills.map((skill) => skill.filePath),
+      prompts: resourceLoader.getPrompts().prompts.map((prompt) => prompt.filePath),
+      contextFiles: resourceLoader.getAgentsFiles().agentsFiles.map((file) => file.path),
+    },
+    packageDir: getPackageDir(),
+    quietStartup: Boolean(session.settingsManager.getQuietStartup()),
+  };
+}
+
+function trustOf({ session: { settingsManager: settings, sessionManager } }: Host): Description["trust"] {
+  if (settings.isProjectTrusted()) return "trusted";
+  const cwd = sessionManager.getCwd();
+  const open = settings.getDefaultProjectTrust() === "ask" && hasTrustRequiringProjectResources(cwd) &&
+    new ProjectTrustStore(getAgentDir()).get(cwd) === null;
+  return open ? "undecided" : "untrusted";
+}

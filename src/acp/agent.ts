@@ -1,0 +1,111 @@
+/** One connection to an editor: its profile, its sessions, and the steps that both versions' methods share. @module */
+import { NAME, VERSION } from "../base/self.ts";
+import { commandNames } from "../session/commands/table.ts";
+import type { Prompt } from "../session/prompt.ts";
+import type { Session } from "../session/session.ts";
+import { type Runtime, Sessions } from "../session/sessions.ts";
+import { MAX_INPUT_BYTES } from "../session/terminals.ts";
+import type { Turn } from "../session/turn.ts";
+import { airCapabilities } from "./air/negotiation.ts";
+import { fileReportHooks } from "./air/file_report.ts";
+import { Auth } from "./auth.ts";
+import { AcpEditor, type Client, type ViewType } from "./editor.ts";
+import { toRequestError } from "./errors.ts";
+import { type SetupRequest, toSetup } from "./from_acp.ts";
+import { type Json, withAir, type WithMeta } from "./meta.ts";
+import type { Outbox } from "./outbox.ts";
+import type { Profile } from "./profile.ts";
+import { toPrompt } from "./to_prompt.ts";
+import type { View } from "./view.ts";
+
+export const AGENT_INFO = { name: NAME, title: "Pier", version: VERSION };
+
+export class Agent {
+  readonly editor: AcpEditor;
+  readonly sessions: Sessions;
+  readonly auth: Auth;
+
+  constructor(runtime: Runtime, outbox: Outbox) {
+    this.editor = new AcpEditor(outbox);
+    this.sessions = new Sessions(runtime, this.editor);
+    this.auth = new Auth(this);
+    this.sessions.watchers.add((session) =>
+      session.closed && !this.sessions.isOpen(session.id) && this.editor.forget(session.id)
+    );
+  }
+
+  get profile(): Profile {
+    return this.editor.can;
+  }
+
+  /** Wraps a handler so that what it throws reaches the editor as an error of the right code. */
+  readonly guarded =
+    <Context, Result>(handler: (context: Context) => Result | Promise<Result>) =>
+    async (context: Context): Promise<Result> => {
+      try {
+        return await handler(context);
+      } catch (error) {
+        throw toRequestError(error, this.profile);
+      }
+    };
+
+  initialize(profile: Profile, client: Client, view: ViewType): Profile {
+    this.editor.meet(profile, client, view);
+    return profile;
+  }
+
+  /** The `_meta` of the answer to `initialize`, which advertises the methods that ACP does not define. */
+  extensionsMeta(): Json {
+    const { air, terminalInput } = this.profile;
+    const result = {
+      _meta: {
+        steering: { supported: true },
+        sessionRead: { supported: true },
+        ...terminalInput &&
+          {
+            terminal_input: {
+              supported: true,
+              controlMethod: "_terminal/input",
+              encoding: "utf8",
+              maxBytes: MAX_INPUT_BYTES,
+            },
+          },
+      },
+    };
+    return (air ? withAir(result, airCapabilities(this.profile)) : result)._meta;
+  }
+
+  viewOf(sessionId: string): View {
+    return this.editor.viewOf(sessionId);
+  }
+
+  /** The answer to a request that opens a session. Some editors drop updates that come before it. */
+  opened(session: Session): Json {
+    setImmediate(() => session.announce());
+    session.choices.show();
+    return this.viewOf(session.id).opened(session);
+  }
+
+  async resume(params: SetupRequest & { sessionId: string }, replay: boolean, signal: AbortSignal): Promise<Session> {
+    const beforeReplay = (): void => this.viewOf(params.sessionId).restart();
+    const session = await this.sessions.resume(params.sessionId, toSetup(params, this.profile), {
+      beforeReplay: replay ? beforeReplay : undefined,
+      signal,
+    });
+    if (replay) this.viewOf(session.id).air?.replayEnded();
+    return session;
+  }
+
+  promptOf(session: Session, content: unknown): Prompt {
+    return toPrompt(content, this.profile, (name) => commandNames(session).includes(name));
+  }
+
+  startTurn(session: Session, prompt: Prompt, request: WithMeta): Turn {
+    const { air } = this.viewOf(session.id);
+    const { model } = session.choices;
+    if (prompt.images.length > 0 && model && !model.input.includes("image")) {
+      session.notify("warning", `${model.name} cannot see images, so it gets only the prompt's text`);
+    }
+    return session.turns.prompt(prompt, { prompted: true, hooks: air && fileReportHooks(session, request, air) });
+  }
+}

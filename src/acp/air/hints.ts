@@ -1,0 +1,120 @@
+/** Air's presentation hints. Each function takes the standard form of a thing and adds to it. @module */
+import { basename, dirname } from "node:path";
+import type * as acp from "@agentclientprotocol/sdk/unstable";
+import { fence } from "../../base/text.ts";
+import { EDITING_TOOLS } from "../../session/access.ts";
+import type { Elicitation, PermissionRequest } from "../../session/editor.ts";
+import type { Card, CommandInfo, Options } from "../../session/events.ts";
+import type { FileChange } from "../../workspace/changes.ts";
+import { gitPatch, prefixedNames } from "../../workspace/git_patch.ts";
+import { isObject, type Json, objectAt, withAir, withMeta } from "../meta.ts";
+import type { Profile } from "../profile.ts";
+import type { SelectOption } from "../to_acp.ts";
+
+const MAX_PATCH_LENGTH = 1024 * 1024;
+const MODE_KINDS = new Map([["plan", "plan"], ["full-access", "full_access"]]);
+
+export function mode<T extends object>(entry: T, id: string): T {
+  return withAir(entry, { kind: MODE_KINDS.get(id) ?? "standard" });
+}
+
+export function configOption(
+  option: SelectOption,
+  { model, thinking, defaults }: Options,
+  { air }: Profile,
+): SelectOption {
+  if (option.id === "mode") {
+    return {
+      ...option,
+      options: (option.options as acp.SessionConfigSelectOption[]).map((entry) => mode(entry, entry.value)),
+    };
+  }
+  const [choices, value] = option.id === "model"
+    ? [model.choices, defaults.model]
+    : [thinking.choices, defaults.thinking];
+  const recommends = air?.has("recommendedValue") && choices.some((choice) => choice.value === value);
+  const hinted = recommends ? withAir(option, { recommendedValue: value }) : option;
+  if (option.id !== "model") return hinted;
+  const levels = new Map(model.choices.map((choice) => [choice.value, choice.levels]));
+  const withEfforts = (entry: acp.SessionConfigSelectOption): acp.SessionConfigSelectOption => {
+    const values = levels.get(entry.value) ?? [];
+    return withAir(entry, {
+      reasoningEfforts: { values, recommended: values.find((level) => level === defaults.thinking) },
+    });
+  };
+  return {
+    ...hinted,
+    options: (option.options as acp.SessionConfigSelectGroup[]).map((group) => ({
+      ...group,
+      options: group.options.map(withEfforts),
+    })),
+  };
+}
+
+export function command<T extends object>(entry: T, { name, skillPath }: CommandInfo): T {
+  if (skillPath) return withAir(entry, { kind: "skill", skillPath });
+  return name === "goal" ? withAir(entry, { commandAction: { kind: "prefixPrompt", presentation: "state" } }) : entry;
+}
+
+export function permission<T extends object>(params: T, { title, description, card }: PermissionRequest): T {
+  const heading = card.terminal ? "Run this command?" : title;
+  const hinted = withAir(params, { permission: { version: 1, title: heading, description } });
+  return card.mcp ? withMeta(hinted, { is_mcp_tool_approval: true }) : hinted;
+}
+
+export function card<T extends Json>(
+  update: T,
+  { name, mcp, locations: [location], task }: Card,
+  { childSessions }: Profile,
+): T {
+  // Air wants a file's text only in its diff.
+  if (EDITING_TOOLS.includes(name) && isObject(update.rawInput)) {
+    return { ...update, rawInput: { path: update.rawInput.path } };
+  }
+  if (mcp) return withMeta(withAir(update, { mcp }), { is_mcp_tool_call: true });
+  if (name === "spawn_agent" && !childSessions) return withAir(update, { subagent: true });
+  if (task && !task.sessionId) return withAir(update, { commandTitle: task.name });
+  const readsSkill = name === "read" && location && basename(location.path) === "SKILL.md";
+  return readsSkill
+    ? withAir(update, { skill: { name: basename(dirname(location.path)), path: location.path } })
+    : update;
+}
+
+/** Gives `undefined` for a change that Air takes only as a standard diff. */
+export function diffPatch(change: FileChange): acp.ToolCallContent | undefined {
+  const text = gitPatch(change, prefixedNames(change.path));
+  if (change.hunks.length === 0 || change.binary || text.length > MAX_PATCH_LENGTH || text.includes("\0")) {
+    return undefined;
+  }
+  const placeholder = {
+    type: "diff" as const,
+    path: change.path,
+    oldText: null,
+    newText: "",
+    _meta: { kind: change.kind === "modify" ? "update" : change.kind },
+  };
+  return withAir(placeholder, { diffPatch: { version: 1, format: "git_patch", text } });
+}
+
+/** Air numbers a form's options itself, and reads its message as Markdown. */
+export function elicitation(request: Elicitation): Elicitation {
+  const [heading, ...rest] = request.message.split("\n");
+  const body = rest.join("\n").replace(/^\n+/, "");
+  const message = /^[ \t]|\t| {3}/m.test(body) ? `${heading}\n\n${fence(body)}` : request.message;
+  if (request.mode === "url") return { ...request, message };
+  const unnumbered = (field: Json): Json =>
+    Array.isArray(field.oneOf)
+      ? {
+        ...field,
+        oneOf: field.oneOf.map((option) => ({ ...option, title: String(option.title).replace(/^\d+\. /, "") })),
+      }
+      : field;
+  const fields = Object.entries(objectAt(request.requestedSchema, "properties") ?? {}).map((
+    [name, field],
+  ) => [name, unnumbered(field as Json)]);
+  return {
+    ...request,
+    message,
+    requestedSchema: { ...request.requestedSchema, properties: Object.fromEntries(fields) },
+  };
+}

@@ -1,0 +1,59 @@
+/** Air's richer listing of sessions. @module */
+import { basename, join } from "node:path";
+import type * as acp from "@agentclientprotocol/sdk/unstable";
+import { oneOf } from "../../base/failure.ts";
+import type { Stored } from "../../history/catalog.ts";
+import type { Sessions } from "../../session/sessions.ts";
+import { git } from "../../workspace/git.ts";
+import { folderKey } from "../../workspace/roots.ts";
+import { invalid } from "../errors.ts";
+import { type ArchiveFilter, sessionRow } from "../listing.ts";
+import { airOf, isObject, withAir, type WithMeta } from "../meta.ts";
+
+const LIMITS = { usual: 50, most: 200 };
+const FILTERS: Record<string, ArchiveFilter> = { unarchived: "exclude", archived: "only", all: "include" };
+
+export function listOptions(request: WithMeta): { limit: number; archived?: ArchiveFilter; includeWorktrees: boolean } {
+  const options = airOf(request)?.list ?? {};
+  if (!isObject(options)) throw invalid('Cannot list sessions as "list" is not an object');
+  const [limit, includeWorktrees, archived] = [
+    options.limit ?? LIMITS.usual,
+    options.includeWorktrees ?? false,
+    options.archived ?? undefined,
+  ];
+  if (!Number.isInteger(limit) || Number(limit) < 1) {
+    throw invalid('Cannot list sessions as "limit" is not a positive integer');
+  }
+  if (typeof includeWorktrees !== "boolean") {
+    throw invalid('Cannot list sessions as "includeWorktrees" is not a boolean');
+  }
+  return {
+    limit: Math.min(Number(limit), LIMITS.most),
+    archived: archived === undefined ? undefined : FILTERS[oneOf("the archive filter", archived, Object.keys(FILTERS))],
+    includeWorktrees,
+  };
+}
+
+/** The folder, and the same subfolder in each of its repository's other worktrees. */
+export async function withWorktrees(cwd: string): Promise<string[]> {
+  const [prefix, list] = await Promise.all([
+    git(cwd, ["rev-parse", "--show-prefix"]),
+    git(cwd, ["worktree", "list", "--porcelain"]),
+  ]);
+  const twins = [...(list ?? "").matchAll(/^worktree (.+)$/gm)].map(([, top]) => join(top, prefix?.slice(0, -1) ?? ""));
+  return [cwd, ...twins.filter((twin) => folderKey(twin) !== folderKey(cwd))];
+}
+
+export function indexedRow(sessions: Sessions, stored: Stored): acp.SessionInfo {
+  const iso = (time?: number): string | undefined => time ? new Date(time).toISOString() : undefined;
+  const phase = sessions.find(stored.id)?.turns.state.phase ?? "idle";
+  return withAir(sessionRow(stored), {
+    archived: stored.archived,
+    lastPromptAt: iso(stored.lastPromptAt),
+    lastTurnEndedAt: iso(stored.lastTurnEndedAt),
+    model: stored.model && sessions.providers.publicId(stored.model),
+    forkedFrom: stored.parentFile && basename(stored.parentFile).match(/_(.+)\.jsonl$/)?.[1],
+    state: phase === "idle" && stored.failed ? "error" : phase,
+    cost: stored.cost > 0 ? { amount: stored.cost, currency: "USD" } : undefined,
+  });
+}

@@ -1,0 +1,147 @@
+/** The session's `Editor`, spoken in ACP. Answers are checked here, since the SDK passes v1's on unchecked. @module */
+import type * as acp from "@agentclientprotocol/sdk/unstable";
+import type { Input } from "../../extensions/protocol.ts";
+import type {
+  Editor,
+  Elicitation,
+  ElicitationAnswer,
+  McpRequest,
+  PermissionRequest,
+  TerminalRun,
+} from "../session/editor.ts";
+import type { SessionEvent } from "../session/events.ts";
+import * as hints from "./air/hints.ts";
+import { objectAt } from "./meta.ts";
+import type { Outbox } from "./outbox.ts";
+import { type Profile, v1Profile } from "./profile.ts";
+import { runInTerminal } from "./v1/terminal.ts";
+import type { View, ViewContext } from "./view.ts";
+
+/** What both versions' connections offer. */
+export interface Client {
+  request<Response = unknown>(method: string, params?: unknown, options?: acp.SendRequestOptions): Promise<Response>;
+}
+export type ViewType = new (sessionId: string, context: ViewContext) => View;
+
+const NOT_FOUND = -32002;
+
+export class AcpEditor implements Editor {
+  can: Profile = v1Profile({ protocolVersion: 1 });
+  readonly #outbox: Outbox;
+  readonly #views = new Map<string, View>();
+  readonly #mcpRequests = new Map<string, McpRequest>();
+  #client!: Client;
+  #viewType!: ViewType;
+
+  constructor(outbox: Outbox) {
+    this.#outbox = outbox;
+  }
+
+  meet(profile: Profile, client: Client, viewType: ViewType): void {
+    this.can = profile;
+    this.#client = client;
+    this.#viewType = viewType;
+  }
+
+  viewOf(sessionId: string): View {
+    let view = this.#views.get(sessionId);
+    if (!view) {
+      view = new this.#viewType(sessionId, {
+        profile: this.can,
+        outbox: this.#outbox,
+        viewOf: (id) => this.viewOf(id),
+      });
+      this.#views.set(sessionId, view);
+    }
+    return view;
+  }
+
+  /** Drops the views of a session and of its subagents. */
+  forget(sessionId: string): void {
+    const view = this.#views.get(sessionId);
+    view?.restart();
+    this.#views.delete(sessionId);
+    for (const other of this.#views.values()) if (view && other.parent === view) this.forget(other.sessionId);
+  }
+
+  isChild(sessionId: string): boolean {
+    return this.#views.get(sessionId)?.parent !== undefined;
+  }
+
+  notify(method: string, params: object): void {
+    this.#outbox.send({ jsonrpc: "2.0", method, params });
+  }
+
+  show(sessionId: string, event: SessionEvent): void {
+    this.viewOf(sessionId).show(event);
+  }
+
+  backlog(): Promise<void> | undefined {
+    return this.#outbox.backlog();
+  }
+
+  async ask(sessionId: string, request: PermissionRequest, signal: AbortSignal): Promise<string | undefined> {
+    const answer = await this.#request("session/request_permission", {
+      sessionId,
+      ...this.viewOf(sessionId).permission(request),
+    }, signal);
+    const { outcome, optionId } = objectAt(answer, "outcome") ?? {};
+    return outcome === "selected" && typeof optionId === "string" ? optionId : undefined;
+  }
+
+  async elicit(sessionId: string, request: Elicitation, signal: AbortSignal): Promise<ElicitationAnswer> {
+    const answer = await this.#request("elicitation/create", {
+      sessionId,
+      ...this.can.air ? hints.elicitation(request) : request,
+    }, signal);
+    const action = objectAt(answer)?.action;
+    return action === "accept"
+      ? { action, content: objectAt(answer, "content") }
+      : { action: action === "decline" ? action : "cancel" };
+  }
+
+  completeElicitation(elicitationId: string): void {
+    this.notify("elicitation/complete", { elicitationId });
+  }
+
+  async read(sessionId: string, path: string): Promise<string | undefined> {
+    try {
+      const content = objectAt(await this.#client.request("fs/read_text_file", { sessionId, path }))?.content;
+      if (typeof content !== "string") throw new Error("its answer had no text");
+      return content;
+    } catch (error) {
+      if ((error as acp.RequestError).code !== NOT_FOUND) throw error;
+    }
+  }
+
+  async write(sessionId: string, path: string, content: string): Promise<void> {
+    await this.#client.request("fs/write_text_file", { sessionId, path, content });
+  }
+
+  run(sessionId: string, run: TerminalRun): ReturnType<Editor["run"]> {
+    return runInTerminal(this.#client, sessionId, run);
+  }
+
+  async mcp(request: McpRequest, signal: AbortSignal): Promise<{ result: Input } | { error: Input }> {
+    const { serverId, sessionId, method, params } = request;
+    const requestId = crypto.randomUUID();
+    this.#mcpRequests.set(requestId, request);
+    try {
+      return await this.#request("mcp/message", { serverId, requestId, sessionId, method, params }, signal) as {
+        result: Input;
+      };
+    } finally {
+      this.#mcpRequests.delete(requestId);
+    }
+  }
+
+  mcpNotification({ serverId, requestId, method, params }: acp.MessageMcpNotification): void {
+    const request = this.#mcpRequests.get(requestId);
+    if (request?.serverId === serverId) request.onNotification(method, params ?? undefined);
+  }
+
+  /** The signal withdraws the request, and a late answer is dropped. */
+  #request(method: string, params: object, signal: AbortSignal): Promise<unknown> {
+    return this.#client.request(method, params, { cancellationSignal: signal, stopWaitingOnCancel: true });
+  }
+}

@@ -1,0 +1,93 @@
+/** What the editor can do, read once at `initialize`. Invariant: no other code looks at a client's name. @module */
+import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
+import type * as v1 from "@agentclientprotocol/sdk/unstable";
+import type { Abilities } from "../session/editor.ts";
+import { airOf, isObject } from "./meta.ts";
+
+export interface Profile extends Abilities {
+  version: 1 | 2;
+  /** The capabilities that Air has switched on; absent for any other client. */
+  air?: Set<string>;
+  /** The v1 `_meta` key under which it takes a command's output. */
+  terminalOutputKey?: "terminal_output" | "terminal_output_delta";
+  terminalInput: boolean;
+  terminalAuth: boolean;
+  /** It wants the whole login command in the method's `_meta`. */
+  terminalAuthCommand: boolean;
+  compaction: boolean;
+  planUpdates: boolean;
+  cursors: boolean;
+  suggestions: boolean;
+  skills: boolean;
+  /** It sends attachments as further text blocks, before or after what the user typed. */
+  attachesAsText: boolean;
+}
+
+export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.InitializeRequest): Profile {
+  const shared = sharedProfile(offered, clientInfo);
+  const { fs, session, _meta: flags } = offered;
+  const terminalOutputKey = (["terminal_output_delta", "terminal_output"] as const).find((key) =>
+    flags?.[key] === true
+  );
+  const nativeSubagents = shared.air?.has("nativeSubagentSessions") ?? false;
+  const childSessions = nativeSubagents || Boolean(offered.subagents);
+  return {
+    ...shared,
+    version: 1,
+    files: fs?.readTextFile === true && fs.writeTextFile === true,
+    runsTerminals: offered.terminal === true,
+    drawsTerminals: terminalOutputKey !== undefined,
+    terminalOutputKey,
+    terminalAuth: offered.auth?.terminal === true || flags?.["terminal-auth"] === true,
+    terminalAuthCommand: flags?.["terminal-auth"] === true,
+    notices: Boolean(session?.notices),
+    compaction: Boolean(session?.compaction),
+    planUpdates: Boolean(offered.plan),
+    cursors: Boolean(session?.cursors) || (shared.air?.has("sessionRewind") ?? false),
+    skills: false,
+    childSessions,
+    awaitsSubagents: childSessions && shared.air !== undefined && !shared.air.has("backgroundSubagents"),
+  };
+}
+
+export function v2Profile({ capabilities: offered = {}, info }: v2.InitializeRequest): Profile {
+  return {
+    ...sharedProfile(offered, info),
+    version: 2,
+    files: false,
+    runsTerminals: false,
+    drawsTerminals: true,
+    terminalAuth: Boolean(offered.auth?.terminal),
+    terminalAuthCommand: false,
+    notices: true,
+    compaction: true,
+    planUpdates: true,
+    cursors: true,
+    skills: Boolean(offered.session?.commands?.skill),
+    childSessions: true,
+    awaitsSubagents: false,
+    deafBetweenTurns: false,
+  };
+}
+
+function sharedProfile(offered: v1.ClientCapabilities | v2.ClientCapabilities, info?: v1.Implementation | null) {
+  const name = info?.name ?? "";
+  const block = airOf(offered);
+  const wellFormed = Number.isInteger(block?.version) && Number(block?.version) >= 1 &&
+    Array.isArray(block?.capabilities);
+  const codeCompanion = name === "CodeCompanion.nvim";
+  const assistant = !block &&
+    (name.startsWith("JetBrains") || (isObject(info?._meta) && info._meta.platform === "intellij"));
+  return {
+    name: info?.title || name || "another editor",
+    air: block && new Set<string>(wellFormed ? block.capabilities as string[] : []),
+    forms: Boolean(offered.elicitation?.form),
+    urls: Boolean(offered.elicitation?.url),
+    suggestions: Boolean(offered.session?.promptSuggestions),
+    terminalInput: offered._meta?.terminal_input === true,
+    damagesFiles: codeCompanion,
+    oneOptionPerKind: codeCompanion,
+    attachesAsText: codeCompanion,
+    deafBetweenTurns: codeCompanion || assistant || /^(agent-shell|acp\.el)/.test(name),
+  };
+}

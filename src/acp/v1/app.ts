@@ -1,0 +1,90 @@
+/** The methods of ACP v1. @module */
+import * as acp from "@agentclientprotocol/sdk/unstable";
+import { onAbort } from "../../base/async.ts";
+import type { Session } from "../../session/session.ts";
+import { type Agent, AGENT_INFO } from "../agent.ts";
+import { stringParam } from "../from_acp.ts";
+import { loginMethods } from "../login_methods.ts";
+import { withMeta } from "../meta.ts";
+import { addSharedMethods, SESSION_CAPABILITIES } from "../methods.ts";
+import { type Profile, v1Profile } from "../profile.ts";
+import * as toAcp from "../to_acp.ts";
+import { V1View } from "./view.ts";
+
+export function v1App(agent: Agent): acp.AgentApp {
+  const app = acp.agent({ name: AGENT_INFO.name });
+  const { guarded } = agent;
+
+  app.onRequest(
+    "initialize",
+    guarded(({ params, client }) => {
+      const profile = agent.initialize(v1Profile(params), client, V1View);
+      return {
+        protocolVersion: 1,
+        agentInfo: AGENT_INFO,
+        agentCapabilities: capabilities(profile),
+        authMethods: loginMethods(profile),
+        _meta: agent.extensionsMeta(),
+      };
+    }),
+  );
+  app.onRequest("authenticate", guarded(({ params }) => agent.auth.logIn(params.methodId)));
+  app.onRequest("logout", guarded(() => agent.auth.logOut()));
+
+  app.onRequest(
+    "session/load",
+    guarded(async ({ params, signal }) => agent.opened(await agent.resume(params, true, signal))),
+  );
+  app.onRequest(
+    "session/resume",
+    guarded(async ({ params, signal }) => agent.opened(await agent.resume(params, false, signal))),
+  );
+  app.onRequest(
+    "session/set_mode",
+    guarded(({ params }) => agent.sessions.get(params.sessionId).choices.setMode(params.modeId)),
+  );
+  app.onRequest(
+    "session/prompt",
+    guarded(({ params, signal }) => prompt(agent, agent.sessions.get(params.sessionId), params, signal)),
+  );
+
+  addSharedMethods(app, agent, {
+    "session/set_model": async (params) => {
+      await agent.sessions.get(stringParam(params, "sessionId")).choices.setModel(stringParam(params, "modelId"));
+      return {};
+    },
+  });
+  return app;
+}
+
+async function prompt(
+  agent: Agent,
+  session: Session,
+  params: acp.PromptRequest,
+  signal: AbortSignal,
+): Promise<acp.PromptResponse> {
+  const input = agent.promptOf(session, params.prompt);
+  if (session.turns.intercept(input)) return { stopReason: "end_turn" };
+  const turn = agent.startTurn(session, input, params);
+  const { air } = agent.viewOf(session.id);
+  const stopListening = onAbort(signal, () => turn.cancel());
+  const outcome = await turn.ended.promise.finally(stopListening);
+  const stopReason = outcome.reason === "error" ? "end_turn" : outcome.reason;
+  const response = withMeta({ stopReason, usage: toAcp.turnUsage(outcome) } as const, toAcp.outcomeMeta(outcome));
+  if (outcome.reason !== "error") return response;
+  const recorded = air?.withFailure(response, outcome.failure);
+  if (!recorded) throw outcome.failure.with(outcome.facts);
+  return recorded;
+}
+
+function capabilities({ air }: Profile): acp.AgentCapabilities {
+  return {
+    loadSession: true,
+    promptCapabilities: { image: true, embeddedContext: true },
+    mcpCapabilities: { http: true, sse: true, acp: true },
+    sessionCapabilities: { list: {}, resume: {}, close: {}, ...SESSION_CAPABILITIES, ...air && { subagents: {} } },
+    auth: { status: {}, logout: {} },
+    providers: {},
+    _meta: { authStatus: {} },
+  };
+}

@@ -1,0 +1,50 @@
+/** Small tools for waiting. @module */
+
+/** Waits for `work`, but rejects with the signal's reason as soon as it aborts. */
+export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stopListening = onAbort(signal, () => reject(signal.reason));
+    work.then(resolve, reject).finally(stopListening);
+  });
+}
+
+/** Runs `listener` when the signal aborts, or now if it has. Returns a function that stops listening. */
+export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener();
+  else signal?.addEventListener("abort", listener, { once: true });
+  return () => signal?.removeEventListener("abort", listener);
+}
+
+/** Waits for `work`, giving `undefined` if it takes longer than `ms`. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+/** A promise with its resolvers, which nobody is obliged to await. */
+export function deferred<T = void>(): PromiseWithResolvers<T> {
+  const result = Promise.withResolvers<T>();
+  result.promise.catch(ignore);
+  return result;
+}
+
+export function ignore(): undefined {}
+
+/** Runs jobs one at a time, in arrival order. */
+export class Lane {
+  #tail: Promise<unknown> = Promise.resolve();
+  #size = 0;
+
+  get idle(): boolean {
+    return this.#size === 0;
+  }
+
+  run<T>(job: () => T | Promise<T>): Promise<T> {
+    this.#size++;
+    const result = this.#tail.then(job).finally(() => this.#size--);
+    this.#tail = result.then(ignore, ignore);
+    return result;
+  }
+}

@@ -1,0 +1,69 @@
+/** Where Pier keeps its own state, and the few file operations that need care. @module */
+import { basename, dirname, join } from "node:path";
+
+export function homeDir(): string {
+  return Deno.env.get(Deno.build.os === "windows" ? "USERPROFILE" : "HOME") ||
+    process.getBuiltinModule("node:os").homedir();
+}
+
+/** A path in `~/.pi-acp`. */
+export function statePath(...parts: string[]): string {
+  return join(homeDir(), ".pi-acp", ...parts);
+}
+
+export function expandHome(path: string): string {
+  const tilde = Deno.build.os === "windows" ? /^~([\\/]|$)/ : /^~(\/|$)/;
+  return tilde.test(path) ? join(homeDir(), path.slice(1)) : path;
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return process.getBuiltinModule("node:crypto").hash("sha256", data, "hex");
+}
+
+/** Runs a file operation, giving `undefined` if its path does not exist. */
+export function ifExists<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory) return undefined;
+    throw error;
+  }
+}
+
+export function stat(path: string): Deno.FileInfo | undefined {
+  return ifExists(() => Deno.statSync(path));
+}
+
+export function listDir(path: string): Deno.DirEntry[] {
+  return ifExists(() => [...Deno.readDirSync(path)]) ?? [];
+}
+
+export function makePrivateDir(path: string): string {
+  Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
+  return path;
+}
+
+export function remove(path: string): void {
+  ifExists(() => Deno.removeSync(path, { recursive: true }));
+}
+
+/** Reads a JSON file that is allowed to be missing or broken, such as a cache. */
+export function readJson<T>(path: string): T | undefined {
+  try {
+    return JSON.parse(new TextDecoder().decode(Deno.readFileSync(path))) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Replaces a file so that a reader, or a crash, sees all of the old content or all of the new. */
+export function writeAtomically(path: string, text: string, mode = 0o600): void {
+  const draft = join(makePrivateDir(dirname(path)), `.${basename(path)}.${Deno.pid}.tmp`);
+  try {
+    Deno.writeTextFileSync(draft, text, { mode });
+    Deno.renameSync(draft, path);
+  } catch (error) {
+    remove(draft);
+    throw error;
+  }
+}

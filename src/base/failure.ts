@@ -1,0 +1,48 @@
+/** The one error type that users see. The ACP edge chooses a JSON-RPC code from its kind. @module */
+
+export type FailureKind =
+  // Why a turn failed.
+  | "auth"
+  | "limit"
+  | "context_full"
+  | "request"
+  | "service"
+  | "pi_died"
+  // Why a request was not carried out.
+  | "invalid"
+  | "not_found"
+  | "refused"
+  | "cancelled"
+  | "internal";
+
+export class Failure extends Error {
+  override readonly name = "Failure";
+  constructor(readonly kind: FailureKind, message: string, readonly data?: Record<string, unknown>) {
+    super(message);
+  }
+
+  /** The same failure, with what a turn's features have to add. */
+  with(facts: Record<string, unknown>): Failure {
+    return Object.keys(facts).length === 0
+      ? this
+      : new Failure(this.kind, this.message, { ...this.data, piAcp: facts });
+  }
+
+  static from(error: unknown): Failure {
+    return error instanceof Failure ? error : new Failure("internal", messageOf(error));
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function sessionNotFound(sessionId: string): Failure {
+  return new Failure("not_found", `Cannot find the session ${JSON.stringify(sessionId)}`, { sessionId });
+}
+
+/** Returns `value` if it is one of `valid`, and otherwise throws an error that lists them. */
+export function oneOf<T extends string>(what: string, value: unknown, valid: readonly T[]): T {
+  if (valid.includes(value as T)) return value as T;
+  throw new Failure("invalid", `Cannot use ${JSON.stringify(value)} as ${what}: choose one of ${valid.join(", ")}`);
+}

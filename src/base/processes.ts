@@ -1,0 +1,26 @@
+/** Ending a process together with all that it started. Also runs under Node, inside another pi. @module */
+
+export function killTree(pid: number): void {
+  if (process.platform === "win32") {
+    const taskkill = `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\taskkill.exe`;
+    process.getBuiltinModule("node:child_process")
+      .spawnSync(taskkill, ["/F", "/T", "/PID", String(pid)], { stdio: "ignore", windowsHide: true });
+  } else if (!signal(-pid, "SIGKILL")) signal(pid, "SIGKILL");
+}
+
+/** Whether anything is left of the process group that `pid` led. */
+export function groupExists(pid: number): boolean {
+  return process.platform !== "win32" && signal(-pid, 0);
+}
+
+export function isRunning(pid: number): boolean {
+  return signal(pid, 0) || groupExists(pid);
+}
+
+function signal(target: number, name: "SIGKILL" | 0): boolean {
+  try {
+    return process.kill(target, name);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,29 @@
+/** How this program starts itself and finds its files. All that differs in a compiled binary is here. @module */
+import { join } from "node:path";
+import manifest from "../../package.json" with { type: "json" };
+
+export const NAME: string = manifest.name;
+export const VERSION: string = manifest.version;
+
+/** Selects the pi role, also in a copy that a pi extension starts with `process.execPath`. */
+export const ROLE_VARIABLE = "PI_ACP_ROLE";
+
+/** Flags that every form runs with: users' own Deno and npm files must not affect us. */
+export const DENO_FLAGS: string[] = [
+  "-A",
+  "--no-config",
+  "--no-lock",
+  "--node-modules-dir=manual",
+  "--v8-flags=--max-semi-space-size=1",
+];
+
+/** A path in the payload. The bundled code, this module included, lies in its `app` folder. */
+export function payloadPath(...parts: string[]): string {
+  return join(import.meta.dirname!, "..", ...parts);
+}
+
+/** The command that starts this program. */
+export function selfCommand(...args: string[]): [string, ...string[]] {
+  const script = Deno.build.standalone ? [] : ["run", ...DENO_FLAGS, payloadPath("app", "main.js")];
+  return [Deno.execPath(), ...script, ...args];
+}

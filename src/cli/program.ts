@@ -1,0 +1,44 @@
+/** The command line. An editor that passes no arguments never loads it. @module */
+import { Command, Option } from "commander";
+import { NAME, VERSION } from "../base/self.ts";
+import { runAdapter } from "./adapter.ts";
+import { checkedPiArgs } from "./pi_args.ts";
+import { resolveSettings, type Setting, SETTINGS, type Settings } from "./settings.ts";
+
+/** Editors add these to the configured arguments, so they may come anywhere, even after `--`. */
+const LOGIN_FLAGS = ["--setup", "--terminal-login"];
+
+export async function runProgram(args: string[]): Promise<void> {
+  const rest = args.filter((arg) => !LOGIN_FLAGS.includes(arg));
+  const split = rest.includes("--") ? rest.indexOf("--") : rest.length;
+  const own = [...rest.length < args.length && !rest.includes("login") ? ["login"] : [], ...rest.slice(0, split)];
+
+  const program = new Command(NAME)
+    .description(
+      "Runs the pi coding agent in any Agent Client Protocol editor. Editors start it and talk to it on stdio.",
+    )
+    .usage("[options] [command] [-- pi's options]")
+    .version(VERSION);
+  for (const { flag, help, values, default: fallback } of Object.values<Setting<unknown>>(SETTINGS)) {
+    if (flag) {
+      program.addOption(
+        new Option(flag, flag.includes("<") && values ? `${help}: ${values} (default: ${fallback})` : help),
+      );
+    }
+  }
+  const settings = (): Settings => resolveSettings(program.opts(), checkedPiArgs(rest.slice(split + 1)));
+  program.action(() => args.length === 0 ? program.help() : runAdapter(settings()));
+
+  program.command("login").description("Sign in to a model provider, or save an API key").argument("[provider]")
+    .action(async (provider?: string) => (await import("./login.ts")).logIn(provider, settings()));
+  program.command("pi").description("Run the bundled pi, with its whole command line").argument("[arguments...]");
+
+  const trash = program.command("trash").description("List, restore or erase deleted sessions");
+  trash.command("list", { isDefault: true }).action(async () => (await import("./trash.ts")).list());
+  trash.command("restore").argument("<session-id>").action(async (id: string) =>
+    (await import("./trash.ts")).restore(id)
+  );
+  trash.command("empty").action(async () => (await import("./trash.ts")).empty());
+
+  await program.parseAsync(own, { from: "user" });
+}

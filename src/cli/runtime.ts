@@ -1,0 +1,13 @@
+/** Puts the adapter together. A new feature is one more entry in this list. @module */
+import { serve } from "../acp/stdio.ts";
+import { PiLauncher } from "../pi/launcher.ts";
+import { CORE_FEATURES } from "../session/features/core.ts";
+import type { Settings } from "./settings.ts";
+
+export function serveEditor(settings: Settings, standby?: Deno.ChildProcess): Promise<void> {
+  return serve({
+    settings,
+    launcher: new PiLauncher({ command: settings.piCommand, standby, idleMs: settings.idleSleep * 60_000 }),
+    features: [...CORE_FEATURES],
+  });
+}

@@ -1,0 +1,134 @@
+/** Finds and lists stored sessions. Each listing checks every file's size and time, so the cache is never stale. @module */
+import { join } from "node:path";
+import { listDir, readJson, sha256, stat, statePath, writeAtomically } from "../base/disk.ts";
+import { log, logFailure } from "../base/log.ts";
+import { folderKey, realPath } from "../workspace/roots.ts";
+import { isSessionId, type SessionFolders } from "./folders.ts";
+import { summarize, type Summary } from "./summary.ts";
+
+export type Stored = Summary & { path: string };
+
+/** By file name: the file's size and time, and its summary unless it is corrupt. */
+type FolderCache = Record<string, [stamp: string, summary?: Stored | null]>;
+
+const CACHE_VERSION = 1;
+
+export class Catalog {
+  readonly folders: SessionFolders;
+  readonly #caches = new Map<string, FolderCache>();
+  /** Projects that the editor has named, whose settings may point to a session folder of their own. */
+  readonly #projects = new Set<string>();
+
+  constructor(folders: SessionFolders) {
+    this.folders = folders;
+  }
+
+  /** The sessions of these projects, or of all. */
+  list(projects?: string[]): Stored[] {
+    if (!projects) return this.#allFolders().flatMap((folder) => this.#scan(folder));
+    const keys = new Set(projects.map(folderKey));
+    const verdicts = new Map<string, boolean>();
+    const belongs = ({ cwd }: Summary): boolean =>
+      verdicts.get(cwd) ?? verdicts.set(cwd, keys.has(folderKey(cwd))).get(cwd)!;
+    // A default folder is named after its project, so one of its sessions speaks for all of them.
+    const others = this.folders.defaults().filter((folder) => {
+      const sample = this.#anyIn(folder);
+      return sample && belongs(sample);
+    });
+    return [...new Set([...this.foldersOf(projects), ...others])].flatMap((folder) => this.#scan(folder)).filter(
+      belongs,
+    );
+  }
+
+  /** Where these projects' sessions are usually found. */
+  foldersOf(projects: string[]): string[] {
+    for (const cwd of projects) this.#projects.add(cwd);
+    return projects.flatMap((cwd) => [this.folders.forProject(cwd), this.folders.defaultFor(realPath(cwd))]);
+  }
+
+  find(id: string, cwd?: string): Stored | undefined {
+    if (!isSessionId(id)) return undefined;
+    const folders = new Set([...this.foldersOf(cwd ? [cwd] : []), ...this.#allFolders()]);
+    for (const folder of folders) {
+      const name = sessionNames(folder).find((name) => name.endsWith(`_${id}.jsonl`));
+      const stored = name && this.#read(folder, name);
+      if (stored && stored.id === id) return stored;
+    }
+    // A session that pi was told to keep under another name.
+    return this.list().find((stored) => stored.id === id);
+  }
+
+  #allFolders(): string[] {
+    return [...new Set([...this.folders.defaults(), ...this.folders.configured(this.#projects)])];
+  }
+
+  #scan(folder: string): Stored[] {
+    const before = this.#cacheOf(folder);
+    const after: FolderCache = {};
+    const names = sessionNames(folder);
+    let changed = names.length !== Object.keys(before).length;
+    for (const name of names) {
+      const stamp = stampOf(join(folder, name));
+      const fresh = before[name]?.[0] === stamp;
+      after[name] = fresh ? before[name] : [stamp, this.#read(folder, name)];
+      changed ||= !fresh;
+    }
+    this.#caches.set(folder, after);
+    if (changed) setTimeout(() => save(folder, after));
+    return Object.values(after).flatMap(([, stored]) => stored ?? []);
+  }
+
+  #anyIn(folder: string): Stored | undefined {
+    const known = this.#samples.get(folder);
+    if (known) return known;
+    for (const name of sessionNames(folder)) {
+      const stored = this.#read(folder, name);
+      if (stored) return this.#samples.set(folder, stored).get(folder);
+    }
+  }
+  readonly #samples = new Map<string, Stored>();
+
+  #cacheOf(folder: string): FolderCache {
+    return this.#caches.get(folder) ?? readJson(cachePath(folder)) ?? {};
+  }
+
+  #read(folder: string, name: string): Stored | undefined {
+    const path = join(folder, name);
+    try {
+      const summary = summarize(Deno.readFileSync(path));
+      if (summary && isSessionId(summary.id)) return { ...summary, path };
+      log("warn", `Skipped "${path}" as it is not a pi session`);
+    } catch (error) {
+      logFailure(`read "${path}"`)(error);
+    }
+  }
+}
+
+function sessionNames(folder: string): string[] {
+  try {
+    return listDir(folder).map(({ name }) => name).filter((name) => name.endsWith(".jsonl"));
+  } catch (error) {
+    return logFailure(`list "${folder}"`)(error) ?? [];
+  }
+}
+
+function stampOf(path: string): string {
+  try {
+    const info = stat(path);
+    return `${info?.size} ${info?.mtime?.getTime()}`;
+  } catch {
+    return "unreadable";
+  }
+}
+
+function cachePath(folder: string): string {
+  return statePath("cache", `sessions-${CACHE_VERSION}-${sha256(folder).slice(0, 24)}.json`);
+}
+
+function save(folder: string, cache: FolderCache): void {
+  try {
+    writeAtomically(cachePath(folder), JSON.stringify(cache));
+  } catch (error) {
+    logFailure("save the session cache")(error);
+  }
+}

@@ -1,0 +1,24 @@
+/** Starts pi's process: a standby of the bundled pi, or the one that the user named. @module */
+import { Failure, messageOf } from "../base/failure.ts";
+import { selfCommand } from "../base/self.ts";
+import { piRoleEnvironment, STANDBY_FLAG, userEnvironment } from "./environment.ts";
+
+/** pi leads a process group, so that we can end its children with it, and so that it survives to end ours. */
+const PIPED = { stdin: "piped", stdout: "piped", stderr: "piped", clearEnv: true, detached: true } as const;
+
+export function spawnStandby(): Deno.ChildProcess {
+  const [file, ...args] = selfCommand(STANDBY_FLAG);
+  // The adapter's own folder may be deleted while it runs.
+  return new Deno.Command(file, { ...PIPED, args, env: piRoleEnvironment(), cwd: import.meta.dirname }).spawn();
+}
+
+export function spawnOtherPi(command: string, args: string[], cwd?: string): Deno.ChildProcess {
+  try {
+    return new Deno.Command(command, { ...PIPED, args, cwd, env: userEnvironment() }).spawn();
+  } catch (error) {
+    throw new Failure(
+      "pi_died",
+      `Cannot start pi as "${command}": correct --pi-command, or remove it to use the bundled pi (${messageOf(error)})`,
+    );
+  }
+}

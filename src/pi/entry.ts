@@ -1,0 +1,43 @@
+/** The pi role: pi's whole CLI, or a standby that loads pi's code and waits to be told where to work. @module */
+import { basename } from "node:path";
+import { main } from "@earendil-works/pi-coding-agent";
+import { openChannel } from "../../extensions/channel.ts";
+import pier from "../../extensions/main.ts";
+import { watchSpawns } from "../../extensions/spawns.ts";
+import { ROLE_VARIABLE } from "../base/self.ts";
+import { restoreEnvironment, STANDBY_FLAG } from "./environment.ts";
+import { warmUp } from "./warm_up.ts";
+
+const SHELL = /^(ba|da|z|k|fi)?sh(\.exe)?$|^(pwsh|powershell)(\.exe)?$/i;
+
+export async function runPi(args: string[]): Promise<void> {
+  restoreEnvironment();
+  // `main` leaves these to the executable that calls it.
+  Object.assign(process.env, { PI_CODING_AGENT: "true", AI_AGENT: "pi", [ROLE_VARIABLE]: "pi" });
+  process.emitWarning = () => {};
+  hideRoleFromShells();
+  if (args[0] !== STANDBY_FLAG) return await main(args);
+
+  const launched = new AbortController();
+  const launch = await new Promise<{ cwd: string; args: string[] }>((resolve) => {
+    openChannel().serve({ launch: resolve });
+    void warmUp(launched.signal);
+  });
+  launched.abort();
+  // pi's bundle caches `process.cwd()`, which `Deno.chdir` would leave stale.
+  process.chdir(launch.cwd);
+  await main(launch.args, { extensionFactories: [{ name: "pier", hidden: true, factory: pier }] });
+}
+
+/** With the variable, `pier-acp` in a user's command would act as pi. */
+function hideRoleFromShells(): void {
+  watchSpawns({
+    before(options) {
+      const ours = (pair: string): boolean => pair.startsWith(`${ROLE_VARIABLE}=`);
+      if (!options.detached && !SHELL.test(basename(options.file))) return;
+      if (options.file === process.execPath) return;
+      options.envPairs = options.envPairs?.filter((pair) => !ours(pair));
+      options.env = { ...options.env ?? process.env, [ROLE_VARIABLE]: undefined };
+    },
+  });
+}

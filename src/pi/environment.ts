@@ -1,0 +1,36 @@
+/** The environment of the processes that we start: the user's own, without anything of ours. @module */
+import { ROLE_VARIABLE } from "../base/self.ts";
+
+export const STANDBY_FLAG = "--pier-standby";
+
+/** Carries the user's values of the variables that we change for Deno's sake. */
+const SAVED = "PI_ACP_SAVED_ENV";
+
+/** Deno ignores the system's certificates unless told, and fails to start on Node options that it does not know. */
+const FOR_DENO: Record<string, string | undefined> = {
+  DENO_TLS_CA_STORE: Deno.env.get("DENO_TLS_CA_STORE") ?? "system,mozilla",
+  DENO_NO_UPDATE_CHECK: "1",
+  DENO_V8_FLAGS: undefined,
+  NODE_OPTIONS: undefined,
+};
+
+export function userEnvironment(): Record<string, string> {
+  return Object.fromEntries(Object.entries(Deno.env.toObject()).filter(([name]) => !name.startsWith("PI_ACP")));
+}
+
+/** The environment for a copy of this program in the pi role. */
+export function piRoleEnvironment(): Record<string, string> {
+  const user = userEnvironment();
+  const saved = Object.fromEntries(Object.keys(FOR_DENO).map((name) => [name, user[name] ?? null]));
+  const all = { ...user, ...FOR_DENO, [SAVED]: JSON.stringify(saved), [ROLE_VARIABLE]: "pi" };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
+}
+
+/** Undoes `piRoleEnvironment` inside pi, so that the user's commands see their own values. */
+export function restoreEnvironment(): void {
+  const saved: Record<string, string | null> = { ...JSON.parse(Deno.env.get(SAVED) ?? "{}"), [SAVED]: null };
+  for (const [name, value] of Object.entries(saved)) {
+    if (value === null) Deno.env.delete(name);
+    else Deno.env.set(name, value);
+  }
+}

@@ -1,0 +1,55 @@
+/** Turns the ways in which pi and its providers fail into failures of a known kind. @module */
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow";
+import { Failure, type FailureKind, messageOf } from "../base/failure.ts";
+import { stripAnsi } from "../base/text.ts";
+
+/** pi passes on only the provider's words. The first row that matches decides. */
+const PROVIDER_ERRORS: [FailureKind, RegExp][] = [
+  ["limit", status("402|429")],
+  ["limit", /rate.?limit|too many requests|quota|usage.?limit|credit balance|billing|throttl|resource.?exhausted/i],
+  ["service", status("5\\d\\d|408")],
+  ["auth", status("401")],
+  ["auth", /unauthori[sz]ed|unauthenticated|authentication[ _](error|failed)|invalid_grant|no model selected/i],
+  [
+    "auth",
+    /(no|invalid|incorrect|missing)[ _-](x-)?api.?key|api.?key (is )?(not valid|expired|invalid)|oauth.*(refresh|expired)/i,
+  ],
+  ["request", status("4\\d\\d")],
+  ["request", /invalid.?(request|argument)|bad request|validation/i],
+];
+
+const REFUSALS =
+  /^(refusal|sensitive|safety|image_safety|prohibited_content|blocklist|spii|guardrail_intervened)$|content_filter/i;
+
+/** Classifies an error of the model's provider, or pi's refusal to ask it. */
+export function providerFailure(error: unknown): Failure {
+  if (error instanceof Failure) return error;
+  const errorMessage = messageOf(error);
+  if (isContextOverflow({ stopReason: "error", errorMessage } as AssistantMessage)) {
+    return new Failure("context_full", errorMessage);
+  }
+  return new Failure(PROVIDER_ERRORS.find(([, pattern]) => pattern.test(errorMessage))?.[0] ?? "service", errorMessage);
+}
+
+/** pi reports a refusal as an error, and keeps the provider's own reason beside it. */
+export function isRefusal(message: AssistantMessage): boolean {
+  return REFUSALS.test(message.rawStopReason ?? "");
+}
+
+export function exitFailure({ code, signal }: Deno.CommandStatus, rawStderr: string, wasReady: boolean): Failure {
+  const stderr = stripAnsi(rawStderr).replace(/^(Hint: Start without ext|Warning: No project session).*$/gm, "").trim();
+  const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
+  const extension = stderr.match(/Failed to load extension "(.+?)"/)?.[1];
+  const summary = wasReady
+    ? `pi ${how}; the next prompt restarts it`
+    : extension
+    ? `Cannot start pi, which ${how}, as the extension "${extension}" failed to load: ` +
+      `fix or remove it, or add "-- --no-extensions" to Pier's arguments`
+    : `Cannot start pi, which ${how}`;
+  return new Failure("pi_died", stderr ? `${summary}\n${stderr}` : summary, { exitCode: code, stderr });
+}
+
+function status(codes: string): RegExp {
+  return new RegExp(`(^|\\(|status(?: code)?:? |HTTP |"code": ?)(${codes})\\b`, "i");
+}

@@ -1,0 +1,195 @@
+/** One running pi: its RPC commands, its events and the channel to our extension. Every wait ends when it does. @module */
+import type {
+  JsonAgentSessionEvent,
+  RpcCommand,
+  RpcExtensionUIRequest,
+  RpcExtensionUIResponse,
+  RpcResponse,
+} from "@earendil-works/pi-coding-agent";
+import { type Handlers, Peer } from "../../extensions/peer.ts";
+import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "../../extensions/protocol.ts";
+import { deferred, ignore, within } from "../base/async.ts";
+import { Failure } from "../base/failure.ts";
+import { lineSplitter } from "../base/lines.ts";
+import { log, logFailure } from "../base/log.ts";
+import { killTree } from "../base/processes.ts";
+import { tail } from "../base/text.ts";
+import { trace } from "../base/trace.ts";
+import { exitFailure } from "./failures.ts";
+import { parseRecord } from "./records.ts";
+
+export type PiEvent =
+  | JsonAgentSessionEvent
+  | RpcExtensionUIRequest
+  | { type: "extension_error"; extensionPath: string; event: string; error: string };
+
+export interface PiListener {
+  calls: Omit<Handlers<AdapterCalls>, "listening" | "started" | "process">;
+  event(event: PiEvent, pi: PiProcess): void;
+  exited(failure: Failure, pi: PiProcess): void;
+  /** A promise while the editor is behind, which stops us reading and so slows pi. */
+  backlog(): Promise<void> | undefined;
+}
+
+type Reply<T extends RpcCommand["type"]> = Extract<RpcResponse, { command: T; success: true }> extends { data: infer D }
+  ? D
+  : undefined;
+
+const MAX_RECORD_LENGTH = 256 * 1024 * 1024;
+const STDERR_KEPT = 4096;
+const STOP_GRACE_MS = 1000;
+/** A child of pi's can hold its pipes open after it has gone. */
+const LAST_OUTPUT_MS = 250;
+
+export class PiProcess {
+  readonly extension: Peer<AdapterCalls, PiCalls> = new Peer((message) => {
+    trace("to_pi", message);
+    this.#write(`${INBOUND_PREFIX}${JSON.stringify(message)}}`);
+  });
+  /** The processes that pi and its extensions have started and that still run. */
+  readonly children = new Set<number>();
+  readonly #child: Deno.ChildProcess;
+  readonly #listener: PiListener;
+  readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
+  readonly #replies = new Map<string, (reply: unknown) => void>();
+  readonly #listening = deferred();
+  readonly #started = deferred();
+  readonly #gone: Promise<void>;
+  #ready = false;
+  #lastId = 0;
+  #stderr = "";
+  #failure?: Failure;
+
+  constructor(child: Deno.ChildProcess, listener: PiListener) {
+    this.#child = child;
+    this.#listener = listener;
+    this.#stdin = child.stdin.getWriter();
+    this.extension.serve({
+      ...listener.calls,
+      listening: () => (this.#ready = true, this.#listening.resolve()),
+      started: () => this.#started.resolve(),
+      process: ({ pid, alive }) => void (alive ? this.children.add(pid) : this.children.delete(pid)),
+    });
+    const reading = Promise.allSettled([this.#readRecords(), this.#readStderr()]);
+    this.#gone = child.status.then(async (status) => {
+      await within(LAST_OUTPUT_MS, reading);
+      this.#end(exitFailure(status, this.#stderr, this.#ready));
+    });
+  }
+
+  /** pi takes commands. Only our extension can say so, so a pi without it never gets this far. */
+  get listening(): Promise<void> {
+    return this.#listening.promise;
+  }
+
+  /** All extensions have started, which may have taken an answer from the user. */
+  get started(): Promise<void> {
+    return this.#started.promise;
+  }
+
+  get alive(): boolean {
+    return !this.#failure;
+  }
+
+  /** Sends a command. The callback runs in order with pi's events, which a promise would not. */
+  send<C extends RpcCommand>(command: C, onReply: (reply: Reply<C["type"]> | Error) => void): void {
+    if (this.#failure) return onReply(this.#failure);
+    const record = { ...command, id: String(++this.#lastId) };
+    this.#replies.set(record.id, onReply as (reply: unknown) => void);
+    trace("to_pi", record);
+    this.#write(JSON.stringify(record));
+  }
+
+  request<C extends RpcCommand>(command: C): Promise<Reply<C["type"]>> {
+    return new Promise((resolve, reject) => {
+      this.send(command, (reply) => reply instanceof Error ? reject(reply) : resolve(reply));
+    });
+  }
+
+  /** Ends a pi that answers a command before our extension has spoken, since its tools would run unchecked. */
+  requireExtension(): void {
+    this.send({ type: "get_state" }, () => {
+      if (this.#ready) return;
+      this.#end(
+        new Failure(
+          "pi_died",
+          "Cannot use this pi as it did not load Pier's extension: check that --pi-command passes on its arguments",
+        ),
+      );
+    });
+  }
+
+  answerDialog(answer: RpcExtensionUIResponse): void {
+    this.#write(JSON.stringify(answer));
+  }
+
+  /** Lets pi shut its extensions down, then makes sure that it has gone. */
+  async stop(): Promise<void> {
+    this.#stdin.close().catch(ignore);
+    await within(STOP_GRACE_MS, this.#child.status);
+    await this.kill(new Failure("pi_died", "pi was stopped"));
+  }
+
+  kill(reason: Failure): Promise<void> {
+    this.#end(reason);
+    return this.#gone;
+  }
+
+  #end(failure: Failure): void {
+    if (this.#failure) return;
+    this.#failure = failure;
+    [this.#child.pid, ...this.children].forEach(killTree);
+    this.#stdin.abort().catch(ignore);
+    if (this.#stderr) log("debug", `pi's stderr: ${this.#stderr}`);
+    this.#listener.exited(failure, this);
+    this.#listening.reject(failure);
+    this.#started.reject(failure);
+    this.extension.close(failure);
+    for (const onReply of this.#replies.values()) onReply(failure);
+    this.#replies.clear();
+  }
+
+  #write(line: string): void {
+    // A broken pipe means that pi has exited, which is reported with its cause.
+    this.#stdin.write(new TextEncoder().encode(`${line}\n`)).catch(ignore);
+  }
+
+  async #readRecords(): Promise<void> {
+    const feed = lineSplitter((line) => {
+      try {
+        if (this.alive) this.#receive(line);
+      } catch (error) {
+        logFailure("handle a record from pi")(error);
+      }
+    }, {
+      length: MAX_RECORD_LENGTH,
+      onExceeded: () => this.#end(new Failure("pi_died", "pi was stopped as it sent a message of more than 256 MiB")),
+    });
+    for await (const chunk of this.#child.stdout) {
+      feed(chunk);
+      const backlog = this.#listener.backlog();
+      if (backlog) await Promise.race([backlog, this.#child.status]);
+    }
+  }
+
+  async #readStderr(): Promise<void> {
+    for await (const text of this.#child.stderr.pipeThrough(new TextDecoderStream())) {
+      this.#stderr = tail(this.#stderr + text, STDERR_KEPT);
+    }
+  }
+
+  #receive(line: string): void {
+    const record = parseRecord(line);
+    if (!record) return;
+    if (record.type === "extension_ui_request" && record.method === "setStatus" && record.statusKey === CHANNEL) {
+      const message = JSON.parse(record.statusText!);
+      trace("from_pi", message, line.length);
+      return this.extension.receive(message);
+    }
+    trace("from_pi", record, line.length);
+    if (record.type !== "response") return this.#listener.event(record, this);
+    const onReply = this.#replies.get(record.id ?? "");
+    this.#replies.delete(record.id ?? "");
+    onReply?.(record.success ? ("data" in record ? record.data : undefined) : new Error(record.error));
+  }
+}

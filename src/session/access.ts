@@ -1,0 +1,82 @@
+/** Says what a call to one of pi's tools, or an extension's, would do. @module */
+import { basename, dirname, isAbsolute, join, sep } from "node:path";
+import { type AdapterCalls, SHELL_TOOLS } from "../../extensions/protocol.ts";
+import type { ParamsOf } from "../../extensions/peer.ts";
+import { isWithin, realPath, type Roots, spellings } from "../workspace/roots.ts";
+import { type Access, editAccess, toolAccess } from "./policy.ts";
+import type { Session } from "./session.ts";
+import { shellAccess } from "./shell_access.ts";
+
+export type GatedCall = ParamsOf<AdapterCalls["gate"]>;
+
+export const READING_TOOLS: readonly string[] = ["read", "grep", "find", "ls"];
+export const EDITING_TOOLS: readonly string[] = ["edit", "write"];
+
+/** Each call that these make is judged by itself. */
+const DISPATCHING_TOOLS = ["tool_search", "codemode"];
+const OVERFLOW_LOG = /^pi-(bash|powershell|output|mcp|codemode)-[\w-]+\.\w+$/;
+
+export function accessOf(session: Session, { name, input, builtin, readOnlyHint }: GatedCall): Access {
+  const { roots } = session;
+  if (SHELL_TOOLS.includes(name) && typeof input.command === "string") {
+    return commandAccess(session, name, input.command);
+  }
+  if (READING_TOOLS.includes(name)) {
+    const paths = meanings(roots, typeof input.path === "string" ? input.path : ".");
+    // A pattern can name a folder too.
+    const escapes = [input.glob, name === "find" && input.pattern].some((glob) =>
+      typeof glob === "string" && /(^|[\\/])\.\.([\\/]|$)/.test(glob)
+    );
+    if (!escapes && paths.every((path) => isReadable(session, path))) return toolAccess(name, "read");
+    const folder = name === "read" ? dirname(realPath(paths[0])) : realPath(paths[0]);
+    return {
+      effect: "read_outside",
+      approval: { label: `reading in ${folder}`, keys: [`read ${folder}`], askAnyway: escapes },
+    };
+  }
+  if (EDITING_TOOLS.includes(name) && typeof input.path === "string") {
+    return editAccess(name, meanings(roots, input.path).every((path) => roots.allowsEdit(path)));
+  }
+  const reads = (builtin && DISPATCHING_TOOLS.includes(name)) ||
+    (readOnlyHint && (builtin || name.startsWith("mcp__")));
+  return toolAccess(name, reads ? "read" : "other");
+}
+
+export function commandAccess(session: Session, tool: string, line: string): Access {
+  return shellAccess(tool, line, (word, purpose) => {
+    // Not normalised, since the system takes `..` from where a link leads.
+    const path = realPath(isAbsolute(word) ? word : `${session.roots.cwd}${sep}${word}`);
+    return purpose === "read" ? isReadable(session, path) : session.roots.allowsEdit(path);
+  });
+}
+
+/** Inside the roots, or one of the files that pi itself points the model to. */
+export function isReadable(session: Session, path: string): boolean {
+  if (session.roots.contains(path)) return true;
+  const real = realPath(path);
+  const { packageDir, resources } = session.pi.info;
+  const folders = [
+    ...["README.md", "docs", "examples"].map((name) => join(packageDir, name)),
+    // A skill that is a single file may lie among anything.
+    ...resources.skills.map((file) => basename(file) === "SKILL.md" ? dirname(file) : file),
+    ...session.features.flatMap((feature) => feature.readable?.() ?? []),
+  ];
+  return folders.some((folder) => isWithin(realPath(folder), real)) ||
+    (OVERFLOW_LOG.test(basename(real)) && dirname(real) === realPath(process.getBuiltinModule("node:os").tmpdir()));
+}
+
+/** Every file that pi might take a path to mean. A look-alike counts only once it exists. */
+function meanings(roots: Roots, path: string): string[] {
+  const [written, ...others] = spellings(path.startsWith("file://") ? roots.resolve(path) : path).map((form) =>
+    roots.resolve(form)
+  );
+  return [written, ...others.filter((other) => path.startsWith("@") || exists(other))];
+}
+
+function exists(path: string): boolean {
+  try {
+    return Boolean(Deno.lstatSync(path));
+  } catch {
+    return false;
+  }
+}

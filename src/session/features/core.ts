@@ -1,0 +1,33 @@
+/** The features that every session has. Their turn hooks run in this order. @module */
+import { settingCommands } from "../commands/settings.ts";
+import { sideRequests } from "../commands/side_requests.ts";
+import { statusCommands } from "../commands/status.ts";
+import { treeCommands } from "../commands/tree.ts";
+import type { FeatureFactory } from "../feature.ts";
+import { dialogs } from "./dialogs.ts";
+import { Goal } from "./goal.ts";
+import { Instructions } from "./instructions.ts";
+import { ledger } from "./ledger.ts";
+import { Links } from "./links.ts";
+import { plan } from "./plan.ts";
+import { stdin } from "./stdin.ts";
+import { Title } from "./title.ts";
+import { trust } from "./trust.ts";
+import { usage } from "./usage.ts";
+
+export const CORE_FEATURES: FeatureFactory[] = [
+  (session) => new Title(session),
+  trust,
+  (session) => new Instructions(session),
+  statusCommands,
+  settingCommands,
+  treeCommands,
+  sideRequests,
+  ledger,
+  (session) => new Goal(session),
+  stdin,
+  dialogs,
+  (session) => new Links(session),
+  usage,
+  plan,
+];

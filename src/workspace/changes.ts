@@ -1,0 +1,110 @@
+/** One change to one file: small enough to store, exact enough to show and to undo. @module */
+import { applyPatch, reversePatch, type StructuredPatch, structuredPatch, type StructuredPatchHunk } from "diff";
+import { sha256 } from "../base/disk.ts";
+
+export interface FileChange {
+  path: string;
+  kind: "add" | "modify" | "delete";
+  hunks: StructuredPatchHunk[];
+  /** The old text of a small file, so that editors can show all of it. */
+  before?: string;
+  /** The hash of the new text. An undo checks it, so as not to overwrite later work. */
+  afterHash?: string;
+  /** The old content was not text, so it can be neither shown nor restored. */
+  binary?: true;
+}
+
+/** A file's text; `undefined` if it is missing, and `null` if it is not text. */
+export type Snapshot = string | undefined | null;
+
+const WHOLE_FILE_LENGTH = 32 * 1024;
+/** Finding the shortest diff costs the square of its length, so a longer one is given as a single hunk. */
+const MAX_EDIT_LENGTH = 2000;
+const CONTEXT = 3;
+const NO_NEWLINE = "\\ No newline at end of file";
+
+export function changeBetween(path: string, before: Snapshot, after: string | undefined): FileChange {
+  return {
+    path,
+    kind: before === undefined ? "add" : after === undefined ? "delete" : "modify",
+    hunks: hunksBetween(before ?? "", after ?? ""),
+    before: typeof before === "string" && before.length <= WHOLE_FILE_LENGTH ? before : undefined,
+    afterHash: after === undefined ? undefined : sha256(after),
+    binary: before === null || undefined,
+  };
+}
+
+/** Whether `current` is still what the change left. */
+export function isUntouched(change: FileChange, current: Snapshot): current is string | undefined {
+  return current !== null && change.afterHash === (current === undefined ? undefined : sha256(current));
+}
+
+/** The file as it was before the change, given the file as the change left it. */
+export function revert(change: FileChange, after: string | undefined): string | undefined {
+  if (change.kind === "add") return undefined;
+  return change.before ?? patched(after ?? "", reversePatch(asPatch(change.hunks)));
+}
+
+/** Old and new text: of the whole file if it is small, else of each hunk. */
+export function textPairs(change: FileChange): { oldText: string; newText: string }[] {
+  const { before, hunks } = change;
+  if (before !== undefined) return [{ oldText: before, newText: patched(before, asPatch(hunks)) }];
+  if (hunks.length === 0) return [{ oldText: "", newText: "" }];
+  return hunks.map(({ lines }) => ({ oldText: side(lines, "+"), newText: side(lines, "-") }));
+}
+
+export function firstChangedLine({ hunks: [hunk] }: FileChange): number | undefined {
+  return hunk && Math.max(1, hunk.newStart + hunk.lines.findIndex((line) => line[0] !== " "));
+}
+
+function hunksBetween(before: string, after: string): StructuredPatchHunk[] {
+  const [from, to] = [linesOf(before), linesOf(after)];
+  // Most edits touch little of a file, so only what lies between the equal ends is compared.
+  const shortest = Math.min(from.length, to.length);
+  let head = 0;
+  while (head < shortest && from[head] === to[head]) head++;
+  let foot = 0;
+  while (head + foot < shortest && from.at(-1 - foot) === to.at(-1 - foot)) foot++;
+  if (from.length === to.length && head === shortest) return [];
+  const skipped = Math.max(0, head - CONTEXT);
+  const middle = (lines: string[]): string[] => lines.slice(skipped, lines.length - Math.max(0, foot - CONTEXT));
+  const [old, next] = [middle(from), middle(to)];
+  const options = { context: CONTEXT, maxEditLength: MAX_EDIT_LENGTH };
+  const hunks = structuredPatch("", "", old.join(""), next.join(""), "", "", options)?.hunks ??
+    [wholeHunk(old, next, head - skipped, Math.min(foot, CONTEXT))];
+  return hunks.map((hunk) => ({ ...hunk, oldStart: hunk.oldStart + skipped, newStart: hunk.newStart + skipped }));
+}
+
+function wholeHunk(old: string[], next: string[], head: number, foot: number): StructuredPatchHunk {
+  const marked = (mark: string, lines: string[]): string[] =>
+    lines.flatMap((line) => line.endsWith("\n") ? [mark + line.slice(0, -1)] : [mark + line, NO_NEWLINE]);
+  const lines = [
+    marked(" ", old.slice(0, head)),
+    marked("-", old.slice(head, old.length - foot)),
+    marked("+", next.slice(head, next.length - foot)),
+    marked(" ", old.slice(old.length - foot)),
+  ].flat();
+  return { oldStart: 1, oldLines: old.length, newStart: 1, newLines: next.length, lines };
+}
+
+function linesOf(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
+
+function side(lines: string[], otherMark: string): string {
+  return lines
+    .map((line, index) =>
+      line[0] === otherMark || line[0] === "\\" ? "" : line.slice(1) + (lines[index + 1]?.[0] === "\\" ? "" : "\n")
+    )
+    .join("");
+}
+
+function asPatch(hunks: StructuredPatchHunk[]): StructuredPatch {
+  return { oldFileName: "", newFileName: "", oldHeader: "", newHeader: "", hunks };
+}
+
+function patched(text: string, patch: StructuredPatch): string {
+  const result = applyPatch(text, patch, { autoConvertLineEndings: false });
+  if (result === false) throw new Error("Cannot apply a stored change to its own file");
+  return result;
+}

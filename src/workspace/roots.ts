@@ -1,0 +1,111 @@
+/** The folders that a session may work in, and where a path really leads. @module */
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expandHome } from "../base/disk.ts";
+
+/** Files that make code run later. The comparison ignores case, as some file systems do. */
+const PROTECTED = /^(\.git|\.pi|\.agents|\.pi-acp|\.pi-acp\.yaml|git~\d)[. ]*(:.*)?$/i;
+const MAX_LINKS = 40;
+
+export class Roots {
+  readonly cwd: string;
+  /** As the editor spells them, `cwd` first. */
+  readonly folders: string[];
+  readonly #real: string[];
+
+  constructor(cwd: string, additional: string[] = []) {
+    this.folders = [cwd, ...additional].map((folder) => resolve(folder));
+    this.cwd = this.folders[0];
+    this.#real = this.folders.map((folder) => realPath(folder));
+  }
+
+  /** Resolves a path as pi's tools do. pi works in the real folder, so that is where `..` starts. */
+  resolve(path: string): string {
+    const local = path.startsWith("file://") ? filePath(path) ?? path : expandHome(nativeDrive(path));
+    return this.#respell(resolve(this.#real[0], local));
+  }
+
+  contains(path: string): boolean {
+    const real = realPath(path);
+    return this.#real.some((root) => isWithin(root, real));
+  }
+
+  /** Whether a write stays inside the roots and off the files that make code run. */
+  allowsEdit(path: string): boolean {
+    const isPlainIn = (roots: string[], target: string): boolean =>
+      roots.some((root) =>
+        isWithin(root, target) && !relative(root, target).split(sep).some((part) => PROTECTED.test(part))
+      );
+    // `.pi` may itself be a link to a plain folder, so the path counts both as written and as it resolves.
+    return isPlainIn(this.#real, realPath(path)) &&
+      (isPlainIn(this.folders, path) || !this.folders.some((root) => isWithin(root, path)));
+  }
+
+  /** A path for people: relative inside the project, else absolute. */
+  display(path: string): string {
+    return isWithin(this.cwd, path) ? relative(this.cwd, path) || "." : path;
+  }
+
+  /** Editors know a file under the folder as they named it, which may be through a link. */
+  #respell(path: string): string {
+    const index = this.#real.findIndex((root) => isWithin(root, path));
+    return index === -1 ? path : join(this.folders[index], relative(this.#real[index], path));
+  }
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== ".." && !route.startsWith(`..${sep}`) && !isAbsolute(route);
+}
+
+/** Follows links, also in a path whose end does not exist yet or whose last link dangles. */
+export function realPath(path: string, links = 0): string {
+  try {
+    return Deno.realPathSync(path);
+  } catch {
+    const parent = dirname(path);
+    if (parent === path) return path;
+    const here = join(realPath(parent, links), basename(path));
+    const target = links < MAX_LINKS ? readLink(here) : undefined;
+    // Joined as text, so that the system resolves a `..` that follows a link.
+    return target ? realPath(isAbsolute(target) ? target : `${dirname(here)}${sep}${target}`, links + 1) : here;
+  }
+}
+
+/** The same text for every spelling of one folder. */
+export function folderKey(path: string): string {
+  const real = realPath(resolve(path));
+  return Deno.build.os === "windows" ? real.toLowerCase() : real;
+}
+
+/** When a file is missing, pi tries these look-alike names for it. Older releases also drop a leading `@`. */
+export function spellings(path: string): string[] {
+  const forms = [path, path.replace(/[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g, " ")].flatMap((text) => {
+    const decomposed = text.normalize("NFD");
+    const curly = (form: string): string => form.replaceAll("'", "\u2019");
+    return [text, text.replace(/ (AM|PM)\./gi, "\u202F$1."), decomposed, curly(text), curly(decomposed)];
+  });
+  return [...new Set([...forms, path.replace(/^@/, "")])];
+}
+
+export function filePath(url: string): string | undefined {
+  try {
+    return fileURLToPath(url);
+  } catch {
+    return undefined;
+  }
+}
+
+/** On Windows, pi reads the drive in a path from Git Bash, WSL or Cygwin. */
+export function nativeDrive(path: string, os: string = Deno.build.os): string {
+  const match = os === "windows" ? path.match(/^\/(?:mnt\/|cygdrive\/)?([a-z])(?:\/(.*))?$/i) : null;
+  return match ? `${match[1].toUpperCase()}:\\${(match[2] ?? "").replaceAll("/", "\\")}` : path;
+}
+
+function readLink(path: string): string | undefined {
+  try {
+    return Deno.readLinkSync(path);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,123 @@
+/** Stages the payload in `dist/`: our bundled code, pi's prebuilt bundle and the files that they need. @module */
+import { cpSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import * as esbuild from "esbuild";
+import { listDir, remove } from "../src/base/disk.ts";
+import { DENO_FLAGS } from "../src/base/self.ts";
+import { commandLine } from "../src/base/text.ts";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const DIST = join(ROOT, "dist");
+const PI = "@earendil-works/pi-coding-agent";
+const PI_SOURCE = realpathSync(join(ROOT, "node_modules", PI));
+
+const PI_FILES = [
+  "package.json",
+  "README.md",
+  "CHANGELOG.md",
+  "docs",
+  "examples",
+  "dist/bundle",
+  "dist/modes/interactive/theme",
+  "dist/modes/interactive/assets",
+  "dist/core/export-html",
+];
+/** pi's bundle loads these at run time. */
+const PI_DEPENDENCIES = [
+  "jiti",
+  "@silvia-odwyer/photon-node",
+  "quickjs-wasi/package.json",
+  "quickjs-wasi/quickjs.wasm",
+];
+/** Extensions that start a Node process of their own expect to find these beside pi. */
+const PI_PACKAGES = ["@earendil-works/pi-ai", "@earendil-works/pi-agent-core", "@earendil-works/pi-tui", "typebox"];
+
+remove(DIST);
+stagePi();
+await Promise.all([bundle(), stagePiPackages()]);
+writeStarters();
+console.log("Built dist/pier-acp");
+
+async function bundle(): Promise<void> {
+  const common: esbuild.BuildOptions = {
+    absWorkingDir: ROOT,
+    outdir: join(DIST, "app"),
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    target: "node22",
+    mainFields: ["module", "main"],
+    minifyWhitespace: true,
+    minifySyntax: true,
+  };
+  const stagedPi: esbuild.Plugin = {
+    name: "staged-pi",
+    setup: (build) =>
+      build.onResolve(
+        { filter: new RegExp(`^${PI}$`) },
+        () => ({ path: "../pi/dist/bundle/index.js", external: true }),
+      ),
+  };
+  await Promise.all([
+    esbuild.build({
+      ...common,
+      entryPoints: { main: "src/main.ts" },
+      splitting: true,
+      plugins: [stagedPi],
+      // For the CommonJS libraries, which ask only for Node's own modules.
+      banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
+    }),
+    // Another pi loads the extension by path, and supplies its own package.
+    esbuild.build({ ...common, entryPoints: { "pier-extension": "extensions/main.ts" }, external: [PI] }),
+  ]);
+  await esbuild.stop();
+  Deno.writeTextFileSync(join(DIST, "app", "package.json"), '{ "type": "module" }\n');
+}
+
+function stagePi(): void {
+  const copy = (from: string, to: string): void =>
+    cpSync(realpathSync(from), join(DIST, "pi", to), {
+      recursive: true,
+      filter: (path) => !/\.(map|d\.[cm]?ts)$/.test(path),
+    });
+  for (const path of PI_FILES) copy(join(PI_SOURCE, path), path);
+  for (const path of PI_DEPENDENCIES) copy(join(PI_SOURCE, "..", "..", path), join("node_modules", path));
+  write("pi/dist/index.js", 'export * from "./bundle/index.js";\n');
+}
+
+/** Writes small packages that re-export what pi's bundle already holds. */
+async function stagePiPackages(): Promise<void> {
+  const chunks = join(PI_SOURCE, "dist", "bundle", "chunks");
+  const chunk = listDir(chunks).find(({ name }) => name.startsWith("virtual-modules-"))!.name;
+  const modules: Record<string, object> = (await import(pathToFileURL(join(chunks, chunk)).href)).VIRTUAL_MODULES;
+  for (const name of PI_PACKAGES) {
+    const exports: Record<string, string> = {};
+    for (const specifier of Object.keys(modules).filter((key) => `${key}/`.startsWith(`${name}/`))) {
+      const subpath = specifier.slice(name.length);
+      const file = `index${subpath.replaceAll("/", "-")}.js`;
+      const names = Object.keys(modules[specifier]);
+      exports[`.${subpath}`] = `./${file}`;
+      write(
+        `pi/node_modules/${name}/${file}`,
+        `import { VIRTUAL_MODULES } from "${"../".repeat(name.split("/").length + 1)}dist/bundle/chunks/${chunk}";\n` +
+          `const { ${names.map((key) => `${key}: _${key}`).join(", ")} } = VIRTUAL_MODULES["${specifier}"];\n` +
+          `export { ${names.map((key) => `_${key} as ${key}`).join(", ")} };\n`,
+      );
+    }
+    const { version } = JSON.parse(Deno.readTextFileSync(join(PI_SOURCE, "..", "..", name, "package.json")));
+    write(`pi/node_modules/${name}/package.json`, JSON.stringify({ name, version, type: "module", exports }));
+  }
+}
+
+/** Starters that run the payload on the Deno that built it, from any folder and through any link. */
+function writeStarters(): void {
+  const command = [Deno.execPath(), "run", ...DENO_FLAGS, join(DIST, "app", "main.js")];
+  write("pier-acp", `#!/bin/sh\nexec ${commandLine(command, "linux")} "$@"\n`, 0o755);
+  if (Deno.build.os === "windows") write("pier-acp.cmd", `@${commandLine(command)} %*\r\n`);
+}
+
+function write(path: string, text: string, mode?: number): void {
+  Deno.mkdirSync(dirname(join(DIST, path)), { recursive: true });
+  Deno.writeTextFileSync(join(DIST, path), text, { mode });
+}

@@ -1,0 +1,199 @@
+/** A user's machine for one test: a home, a project, a scripted model, and editors that run the built command. */
+import assert from "node:assert/strict";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { ScriptedModel } from "../../tasks/scripted_model.ts";
+import { Editor } from "./editor.js";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const COMMAND = Deno.env.get("PIER_ACP_COMMAND") ??
+  join(ROOT, "dist", Deno.build.os === "windows" ? "pier-acp.cmd" : "pier-acp");
+/** Shared by all tests, so that only the first start is a cold one. */
+const DENO_DIR = join(ROOT, "node_modules", ".cache", "deno");
+
+export class World {
+  dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "pier-test-" }));
+  home = join(this.dir, "home");
+  cwd = join(this.dir, "project");
+  tmp = join(this.dir, "tmp");
+  agentDir = join(this.home, ".pi", "agent");
+  editors = [];
+  /** Called as the test ends, after its editors have gone. */
+  cleanUps = [];
+
+  constructor({ settings, files = {}, extensions = {}, provider, tls } = {}) {
+    for (const folder of [this.cwd, this.tmp]) Deno.mkdirSync(folder);
+    this.model = new ScriptedModel(tls);
+    this.model.install(this.agentDir, provider);
+    this.settings(settings);
+    for (const [path, content] of Object.entries(files)) this.write(path, content);
+    for (const [name, source] of Object.entries(extensions)) {
+      this.write(join(this.agentDir, "extensions", `${name}.ts`), `export default ${source}`);
+    }
+  }
+
+  get env() {
+    const system = ["PATH", "SystemRoot", "ProgramFiles", "ComSpec"].flatMap((name) =>
+      Deno.env.has(name) ? [[name, Deno.env.get(name)]] : []
+    );
+    return {
+      ...Object.fromEntries(system),
+      HOME: this.home,
+      USERPROFILE: this.home,
+      TMPDIR: this.tmp,
+      PI_OFFLINE: "1",
+      DENO_DIR,
+      NO_COLOR: "1",
+    };
+  }
+
+  settings(more) {
+    const usual = {
+      defaultProvider: "scripted",
+      defaultModel: "fast",
+      quietStartup: true,
+      retry: { enabled: false, provider: { maxRetries: 0 } },
+    };
+    this.write(join(this.agentDir, "settings.json"), JSON.stringify({ ...usual, ...more }));
+  }
+
+  /** A relative path is in the project. */
+  path(path) {
+    return /^([a-z]:)?[\\/]/i.test(path) ? path : join(this.cwd, path);
+  }
+
+  write(path, content, mode) {
+    Deno.mkdirSync(dirname(this.path(path)), { recursive: true });
+    Deno.writeFileSync(this.path(path), typeof content === "string" ? new TextEncoder().encode(content) : content, {
+      mode,
+    });
+    return this.path(path);
+  }
+
+  read(path) {
+    return this.exists(path)
+      ? new TextDecoder("utf-8", { ignoreBOM: true }).decode(Deno.readFileSync(this.path(path)))
+      : undefined;
+  }
+
+  exists(path) {
+    return process.getBuiltinModule("node:fs").existsSync(this.path(path));
+  }
+
+  /** Every file below a folder. */
+  filesIn(folder) {
+    if (!this.exists(folder)) return [];
+    return [...Deno.readDirSync(folder)].flatMap(({ name, isDirectory }) =>
+      isDirectory ? this.filesIn(join(folder, name)) : join(folder, name)
+    );
+  }
+
+  sessionFile(id) {
+    return this.filesIn(this.dir).find((path) => path.endsWith(`_${id}.jsonl`));
+  }
+
+  /** Everything that the model was sent in a request, the last one by default. */
+  modelSaw(index = -1) {
+    return JSON.stringify(this.model.requests.at(index).messages);
+  }
+
+  toolsOffered(index = -1) {
+    return this.model.requests.at(index).tools.map((tool) => tool.function.name);
+  }
+
+  /** Starts the adapter without talking to it. */
+  spawn(options = {}) {
+    this.editors.push(new Editor(this, options.command ?? [COMMAND, ...options.args ?? []], options));
+    return this.editors.at(-1);
+  }
+
+  async connect(options) {
+    const editor = this.spawn(options);
+    await editor.initialize();
+    return editor;
+  }
+
+  /** Connects an editor and opens a session in it. */
+  async open(options = {}) {
+    return await (await this.connect(options)).newSession(options.session);
+  }
+
+  /** Runs the built command to its end. */
+  async run(args, { env, command = COMMAND, cwd = this.cwd } = {}) {
+    const options = {
+      args,
+      cwd,
+      clearEnv: true,
+      env: { ...this.env, ...env },
+      stdin: "null",
+      signal: AbortSignal.timeout(120_000),
+    };
+    const { code, stdout, stderr } = await new Deno.Command(command, options).output();
+    return { code, stdout: new TextDecoder().decode(stdout), stderr: new TextDecoder().decode(stderr) };
+  }
+
+  async git(...args) {
+    const result = await this.run(["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], {
+      command: "git",
+    });
+    assert.equal(result.code, 0, result.stderr);
+    return result.stdout;
+  }
+
+  /** The processes that belong to this world, known by their HOME. Linux only. */
+  processes() {
+    return [...Deno.readDirSync("/proc")].filter(({ name }) => /^\d+$/.test(name)).flatMap(({ name }) => {
+      try {
+        const read = (file) => Deno.readTextFileSync(`/proc/${name}/${file}`);
+        return read("environ").includes(`HOME=${this.home}\0`)
+          ? [{ pid: Number(name), command: read("cmdline").replaceAll("\0", " ").trim() }]
+          : [];
+      } catch {
+        return [];
+      }
+    });
+  }
+
+  async [Symbol.asyncDispose]() {
+    await Promise.allSettled(this.editors.map((editor) => editor.end()));
+    for (const cleanUp of this.cleanUps) await cleanUp();
+    this.model.close();
+    const log = this.read(join(this.home, ".pi-acp", "logs", "pier-acp.log")) ?? "";
+    await eventually(() => (Deno.removeSync(this.dir, { recursive: true }), true));
+    assert.doesNotMatch(log, /Unexpected:|TypeError|Cannot handle a record/);
+    for (const editor of this.editors) {
+      assert.deepEqual(editor.problems, [], "Every frame must fit the schema");
+      if (!editor.options.mayWriteStderr) assert.equal(editor.stderr, "", "A healthy run writes nothing to stderr");
+    }
+  }
+}
+
+/** For what gives no event, such as another process's child ending. */
+export async function eventually(check, limitMs = 20_000) {
+  for (const deadline = Date.now() + limitMs;; await new Promise((resolve) => setTimeout(resolve, 20))) {
+    const value = await Promise.try(check).catch(() => undefined);
+    if (value) return value;
+    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${check}`);
+  }
+}
+
+export function isAlive(pid) {
+  try {
+    process.kill(pid, 0);
+    return Deno.build.os !== "linux" || !/\) Z /.test(Deno.readTextFileSync(`/proc/${pid}/stat`));
+  } catch {
+    return false;
+  }
+}
+
+/** A test with a world of its own. `linux: true` marks one that reads `/proc` or needs a Linux tool. */
+export function scenario(name, ...rest) {
+  const [body, options = {}] = rest.reverse();
+  Deno.test(
+    { name, ignore: options.linux && Deno.build.os !== "linux", sanitizeOps: false, sanitizeResources: false },
+    async () => {
+      await using world = new World(options);
+      await body(world);
+    },
+  );
+}
