@@ -35,6 +35,10 @@ export default function pier(pi: ExtensionAPI): void {
 
   // Registered any earlier, our tools would conflict with a user's own versions instead of yielding to them.
   pi.on("session_start", () => {
+    if (!host.session) {
+      console.error("Pier's extension cannot reach this pi's session");
+      process.exit(1);
+    }
     for (const tool of [...fileTools(host), ...shellTools(host)]) {
       if (toolInfo(host, tool.name)?.sourceInfo.source !== "builtin") continue;
       pi.registerTool({ ...tool, defaultActive: false });

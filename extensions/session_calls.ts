@@ -70,7 +70,7 @@ function describe(host: Host): Description {
     trust: trustOf(host),
     resources: {
       extensions: resourceLoader.getExtensions().extensions
-        .filter((extension) => !extension.hidden && !extension.path.endsWith("pier-extension.js"))
+        .filter((extension) => !extension.hidden && !extension.path.endsWith("pier-extension.ts"))
         .map((extension) => extension.path),
       skills: resourceLoader.getSkills().skills.map((skill) => skill.filePath),
       prompts: resourceLoader.getPrompts().prompts.map((prompt) => prompt.filePath),

@@ -68,8 +68,13 @@ async function bundle(): Promise<void> {
       // For the CommonJS libraries, which ask only for Node's own modules.
       banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
     }),
-    // Another pi loads the extension by path, and supplies its own package.
-    esbuild.build({ ...common, entryPoints: { "pier-extension": "extensions/main.ts" }, external: [PI] }),
+    // Another pi loads the extension by path. Only to a `.ts` file is it sure to supply its own package.
+    esbuild.build({
+      ...common,
+      entryPoints: { "pier-extension": "extensions/main.ts" },
+      external: [PI],
+      outExtension: { ".js": ".ts" },
+    }),
   ]);
   await esbuild.stop();
   Deno.writeTextFileSync(join(DIST, "app", "package.json"), '{ "type": "module" }\n');

@@ -8,6 +8,9 @@ export const VERSION: string = manifest.version;
 /** Selects the pi role, also in a copy that a pi extension starts with `process.execPath`. */
 export const ROLE_VARIABLE = "PI_ACP_ROLE";
 
+/** Selects the role of a background command's runner. */
+export const RUNNER_FLAG = "--pier-task-runner";
+
 /** Flags that every form runs with: users' own Deno and npm files must not affect us. */
 export const DENO_FLAGS: string[] = [
   "-A",

@@ -1,5 +1,6 @@
 /** Puts the adapter together. A new feature is one more entry in this list. @module */
 import { serve } from "../acp/stdio.ts";
+import { Tasks } from "../background/tasks.ts";
 import { PiLauncher } from "../pi/launcher.ts";
 import { CORE_FEATURES } from "../session/features/core.ts";
 import type { Settings } from "./settings.ts";
@@ -8,6 +9,6 @@ export function serveEditor(settings: Settings, standby?: Deno.ChildProcess): Pr
   return serve({
     settings,
     launcher: new PiLauncher({ command: settings.piCommand, standby, idleMs: settings.idleSleep * 60_000 }),
-    features: [...CORE_FEATURES],
+    features: [(session) => new Tasks(session), ...CORE_FEATURES],
   });
 }

@@ -11,11 +11,11 @@ import { warmUp } from "./warm_up.ts";
 const SHELL = /^(ba|da|z|k|fi)?sh(\.exe)?$|^(pwsh|powershell)(\.exe)?$/i;
 
 export async function runPi(args: string[]): Promise<void> {
-  restoreEnvironment();
+  const userValues = restoreEnvironment();
   // `main` leaves these to the executable that calls it.
   Object.assign(process.env, { PI_CODING_AGENT: "true", AI_AGENT: "pi", [ROLE_VARIABLE]: "pi" });
   process.emitWarning = () => {};
-  hideRoleFromShells();
+  restoreForShells({ ...userValues, [ROLE_VARIABLE]: null });
   if (args[0] !== STANDBY_FLAG) return await main(args);
 
   const launched = new AbortController();
@@ -29,15 +29,17 @@ export async function runPi(args: string[]): Promise<void> {
   await main(launch.args, { extensionFactories: [{ name: "pier", hidden: true, factory: pier }] });
 }
 
-/** With the variable, `pier-acp` in a user's command would act as pi. */
-function hideRoleFromShells(): void {
+/** The variables that pi itself must keep stay out of the user's commands, where `pier-acp` would act as pi. */
+function restoreForShells(userValues: Record<string, string | null>): void {
+  const ours = Object.keys(userValues).filter((name) => userValues[name] === null && name in process.env);
   watchSpawns({
     before(options) {
-      const ours = (pair: string): boolean => pair.startsWith(`${ROLE_VARIABLE}=`);
-      if (!options.detached && !SHELL.test(basename(options.file))) return;
-      if (options.file === process.execPath) return;
-      options.envPairs = options.envPairs?.filter((pair) => !ours(pair));
-      options.env = { ...options.env ?? process.env, [ROLE_VARIABLE]: undefined };
+      const isCommand = options.file !== process.execPath && (options.detached || SHELL.test(basename(options.file)));
+      if (!isCommand) return;
+      options.envPairs = options.envPairs?.filter((pair) => !ours.includes(pair.split("=", 1)[0]));
+      options.env = Object.fromEntries(
+        Object.entries(options.env ?? process.env).filter(([name]) => !ours.includes(name)),
+      );
     },
   });
 }

@@ -26,11 +26,14 @@ export function piRoleEnvironment(): Record<string, string> {
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
 
-/** Undoes `piRoleEnvironment` inside pi, so that the user's commands see their own values. */
-export function restoreEnvironment(): void {
+/** Undoes `piRoleEnvironment` inside pi. Returns the user's values, with `null` for a variable that was unset. */
+export function restoreEnvironment(): Record<string, string | null> {
   const saved: Record<string, string | null> = { ...JSON.parse(Deno.env.get(SAVED) ?? "{}"), [SAVED]: null };
   for (const [name, value] of Object.entries(saved)) {
+    // Deno reads this one only at the first connection.
+    if (name === "DENO_TLS_CA_STORE") continue;
     if (value === null) Deno.env.delete(name);
     else Deno.env.set(name, value);
   }
+  return saved;
 }

@@ -45,7 +45,7 @@ export class PiLauncher {
         this.#versionChecked = undefined;
         throw error;
       });
-      const extension = payloadPath("app", "pier-extension.js");
+      const extension = payloadPath("app", "pier-extension.ts");
       const pi = new PiProcess(spawnOtherPi(this.#command, [...rpc, "-e", extension], cwd), listener);
       pi.requireExtension();
       return pi;

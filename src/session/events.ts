@@ -35,7 +35,7 @@ export type SessionEvent =
   /** A plan in prose, offered for review. */
   | { type: "proposal"; id: string; text: string }
   | { type: "goal"; goal: Goal | null }
-  | { type: "task"; task: TaskRecord; first: boolean; live: boolean }
+  | { type: "task"; task: TaskRecord; first: boolean }
   /** The user messages before which the session can no longer be forked or rewound. */
   | { type: "rewound"; messageIds: string[] };
 

@@ -73,6 +73,13 @@ export class OpenCards {
     return card;
   }
 
+  /** Shows a card that belongs to no call of pi's. Its maker ends it. */
+  openLoose(id: string, name: string, input: Input): Card {
+    const card = newCard(id, name, { ...this.#describer(name, input), input });
+    this.#show({ type: "tool", card, changed: card, first: true });
+    return card;
+  }
+
   update(card: Card, changed: Partial<Card>): void {
     if (isOver(card)) return;
     Object.assign(card, changed);

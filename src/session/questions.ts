@@ -8,6 +8,9 @@ import type { Session } from "./session.ts";
 
 export const MAX_OPEN_QUESTIONS = 100;
 
+/** A question from background work neither holds up the session's own turn nor ends with it. */
+type Origin = "foreground" | "background";
+
 export class Questions {
   readonly #session: Session;
   readonly #open = new Set<AbortController>();
@@ -21,9 +24,11 @@ export class Questions {
   }
 
   /** Gives the id of an offered option, or `undefined` for any other outcome. */
-  async permit(request: PermissionRequest, signal?: AbortSignal): Promise<string | undefined> {
+  async permit(request: PermissionRequest, signal?: AbortSignal, origin?: Origin): Promise<string | undefined> {
     const { editor } = this.#session;
-    const answer = await this.#ask((signal) => editor.ask(this.#session.id, request, signal), signal).catch(ignore);
+    const answer = await this.#ask((signal) => editor.ask(this.#session.id, request, signal), signal, origin).catch(
+      ignore,
+    );
     return request.options.find(({ id }) => id === answer)?.id;
   }
 
@@ -31,21 +36,22 @@ export class Questions {
   async choose(
     question: { title: string; description?: string; options: PermissionOption[]; card?: Partial<Card> },
     signal?: AbortSignal,
+    origin?: Origin,
   ): Promise<string | undefined> {
     const { title, description, options } = question;
     const content = description ? [{ type: "text" as const, text: description }] : [];
     const card = newCard(`question-${crypto.randomUUID()}`, "question", { title, content, ...question.card });
     this.#session.show({ type: "tool", card, changed: card, first: true });
-    const answer = await this.permit({ title, description, card, options }, signal);
+    const answer = await this.permit({ title, description, card, options }, signal, origin);
     const allowed = options.find(({ id }) => id === answer)?.kind.startsWith("allow");
     this.#session.transcript.cards.update(card, { status: allowed ? "completed" : answer ? "failed" : "cancelled" });
     return answer;
   }
 
   /** A withdrawn or failed question counts as dismissed. */
-  async elicit(request: Elicitation, signal?: AbortSignal): Promise<ElicitationAnswer> {
+  async elicit(request: Elicitation, signal?: AbortSignal, origin?: Origin): Promise<ElicitationAnswer> {
     const { editor } = this.#session;
-    const asked = this.#ask((signal) => editor.elicit(this.#session.id, request, signal), signal);
+    const asked = this.#ask((signal) => editor.elicit(this.#session.id, request, signal), signal, origin);
     return await asked.catch(ignore) ?? { action: "cancel" };
   }
 
@@ -53,8 +59,10 @@ export class Questions {
     for (const question of this.#open) question.abort();
   }
 
-  async #ask<T>(ask: (signal: AbortSignal) => Promise<T>, outer?: AbortSignal): Promise<T> {
+  async #ask<T>(ask: (signal: AbortSignal) => Promise<T>, outer?: AbortSignal, origin?: Origin): Promise<T> {
     const session = this.#session;
+    // The subagent that asks has it among its own open questions.
+    if (origin === "background") return await abortable(session.feed.audible, outer!).then(() => ask(outer!));
     if (this.#open.size >= MAX_OPEN_QUESTIONS) {
       session.notify("warning", `A question was declined as ${MAX_OPEN_QUESTIONS} are already open`);
       throw new Failure("refused", "Too many open questions");

@@ -1,11 +1,11 @@
 /** Shows a stored branch again. It renders as it goes and waits for the editor, so nothing piles up. @module */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage } from "../../extensions/pi_types.ts";
-import { asRecord, recordsOf } from "../history/records.ts";
+import { asRecord, recordsOf, type TaskRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
 import { isRefusal, providerFailure } from "../pi/failures.ts";
 import type { Card, SessionEvent } from "./events.ts";
-import { blocksOf, type Describer } from "./open_cards.ts";
+import { blocksOf, type Describer, type OpenCards } from "./open_cards.ts";
 import { Transcript } from "./transcript.ts";
 
 export interface Replay {
@@ -70,7 +70,10 @@ export async function replay(
       const { customType, content } = (message ?? entry) as Extract<AgentMessage, { role: "custom" }>;
       transcript.aside(id, customType, content);
     } else {
-      attachRecord(transcript, entry);
+      const edit = asRecord("change", entry);
+      if (edit?.toolCallId) cards.addChange(edit.toolCallId, edit.change);
+      const task = asRecord("task", entry);
+      if (task?.state === "running" && showing) await endCalls([attachTask(cards, task)]);
     }
     const wait = backlog();
     if (wait) await wait;
@@ -78,11 +81,16 @@ export async function replay(
   await endTurn();
 }
 
-/** Gives a call's card what Pier recorded while the call ran. */
-function attachRecord({ cards }: Transcript, entry: SessionEntry): void {
-  const edit = asRecord("change", entry);
-  if (edit?.toolCallId) cards.addChange(edit.toolCallId, edit.change);
-  const task = asRecord("task", entry);
-  const card = task && cards.get(cards.callIdOf(task.toolCallId) ?? "");
-  if (card) card.task = task;
+/** Hands a call's card over to the task that it started. One that an extension started gets a new card. */
+function attachTask(cards: OpenCards, task: TaskRecord): Card {
+  const { toolCallId, kind, name, text } = task;
+  const callId = cards.callIdOf(toolCallId);
+  const [tool, input] = kind === "agent"
+    ? ["spawn_agent", { prompt: text, name }]
+    : ["background_shell", { command: text }];
+  const card = Object.assign(callId === undefined ? cards.openLoose(toolCallId, tool, input) : cards.get(callId)!, {
+    task,
+  });
+  if (callId !== undefined) cards.finish(callId, { content: [], isError: false });
+  return card;
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Failure } from "../base/failure.ts";
 import { IDLE, step } from "./run_machine.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { shellAccess } from "./shell_access.ts";
 
 const inRoots = (word) => !word.startsWith("/") && !word.includes("..");

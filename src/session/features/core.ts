@@ -13,7 +13,7 @@ import { plan } from "./plan.ts";
 import { stdin } from "./stdin.ts";
 import { Title } from "./title.ts";
 import { trust } from "./trust.ts";
-import { usage } from "./usage.ts";
+import { Usage } from "./usage.ts";
 
 export const CORE_FEATURES: FeatureFactory[] = [
   (session) => new Title(session),
@@ -28,6 +28,6 @@ export const CORE_FEATURES: FeatureFactory[] = [
   stdin,
   dialogs,
   (session) => new Links(session),
-  usage,
+  (session) => new Usage(session),
   plan,
 ];

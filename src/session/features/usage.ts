@@ -1,22 +1,36 @@
 /** Reports the context in use and the cost, after each turn and when a session opens. @module */
 import { ignore } from "../../base/async.ts";
+import type { PiEvent } from "../../pi/process.ts";
 import type { Feature } from "../feature.ts";
 import type { Session } from "../session.ts";
 
-export function usage(session: Session): Feature {
+export class Usage implements Feature {
+  readonly #session: Session;
   /** Right after a compaction pi has only this estimate. */
-  let afterCompaction = 0;
-  const report = async (): Promise<void> => {
-    const stats = await session.pi.running?.extension.call("stats").catch(ignore);
+  #afterCompaction = 0;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  async report(): Promise<void> {
+    const stats = await this.#session.pi.running?.extension.call("stats").catch(ignore);
     if (!stats?.contextUsage) return;
-    const { tokens, contextWindow } = stats.contextUsage;
-    session.show({ type: "usage", used: Math.round(tokens ?? afterCompaction), size: contextWindow, cost: stats.cost });
-  };
-  return {
-    afterTurn: report,
-    opened: () => void (session.pi.file && report()),
-    piEvent(event) {
-      if (event.type === "compaction_end") afterCompaction = event.result?.estimatedTokensAfter ?? afterCompaction;
-    },
-  };
+    const { tokens, contextWindow: size } = stats.contextUsage;
+    this.#session.show({ type: "usage", used: Math.round(tokens ?? this.#afterCompaction), size, cost: stats.cost });
+  }
+
+  afterTurn(): Promise<void> {
+    return this.report();
+  }
+
+  opened(): void {
+    if (this.#session.pi.file) void this.report();
+  }
+
+  piEvent(event: PiEvent): void {
+    if (event.type === "compaction_end") {
+      this.#afterCompaction = event.result?.estimatedTokensAfter ?? this.#afterCompaction;
+    }
+  }
 }
