@@ -50,7 +50,15 @@ export default function pier(pi: ExtensionAPI): void {
   pi.on("tool_call", async ({ toolCallId: id, toolName: name, input }, { signal }) => {
     const info = toolInfo(host, name);
     const builtin = replaced.has(name) || info?.sourceInfo.source === "builtin";
-    const call = { id, name, input: input as Input, builtin, readOnlyHint: info?.annotations?.readOnlyHint === true };
+    const hosted = host.loadout.tools.some((tool) => tool.name === name && tool.description === info?.description);
+    const call = {
+      id,
+      name,
+      input: input as Input,
+      builtin,
+      hosted,
+      readOnlyHint: info?.annotations?.readOnlyHint === true,
+    };
     const verdict = await channel.call("gate", call, signal)
       .catch((error) => ({ allow: false, reason: signal?.aborted ? "Cancelled" : messageOf(error) }));
     return "reason" in verdict ? { block: true, reason: verdict.reason } : undefined;

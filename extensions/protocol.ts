@@ -36,7 +36,8 @@ export interface AdapterCalls {
   started(): void;
   /** `describe` would now give another answer. */
   changed(): void;
-  gate(call: ToolCall & { builtin: boolean; readOnlyHint: boolean }): Verdict;
+  /** `hosted` tells a tool of the adapter's from a user's own of the same name. */
+  gate(call: ToolCall & { builtin: boolean; hosted: boolean; readOnlyHint: boolean }): Verdict;
   /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. */
   readFile(params: { path: string }): { text: string } | "missing" | "disk";
   writeFile(params: { id: string; path: string; text: string }): void;

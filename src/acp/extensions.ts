@@ -2,10 +2,10 @@
 import { Failure } from "../base/failure.ts";
 import { logFailure } from "../base/log.ts";
 import { NAME, VERSION } from "../base/self.ts";
-import { readSessionFile } from "../history/session_file.ts";
+
 import { BUNDLED_PI } from "../pi/launcher.ts";
 import { findTurn } from "../session/branches.ts";
-import { Session } from "../session/session.ts";
+import { unopened } from "../session/library.ts";
 import type { Agent } from "./agent.ts";
 import { invalid } from "./errors.ts";
 import { absolutePath, stringParam } from "./from_acp.ts";
@@ -73,13 +73,11 @@ async function read(agent: Agent, params: unknown): Promise<Json> {
   if (sessions.isOpen(sessionId)) {
     throw new Failure("refused", "Cannot read a session that is open", { reason: "session_already_open" });
   }
-  const stored = sessions.stored(sessionId, cwd ? absolutePath("cwd", cwd) : undefined);
-  const file = readSessionFile(stored.path);
+  const { session, file } = unopened(sessions, sessions.stored(sessionId, cwd ? absolutePath("cwd", cwd) : undefined));
   const type = objectAt(replayFrom)?.type ?? "start";
   if (type !== "start" && type !== "cursor") throw invalid(`Cannot replay from "${type}": use "start" or "cursor"`);
   const first = type === "cursor" ? findTurn(file.branch, stringParam(replayFrom, "cursorId")).entryId : undefined;
-  const setup = { cwd: stored.cwd, additionalDirectories: [], mcpServers: [], extras: {} };
-  await new Session(sessions, { setup, editor, file }).replay(file, {
+  await session.replay(file, {
     from: first ? ({ id }) => id === first : undefined,
   });
   if (!sessions.isOpen(sessionId)) editor.forget(sessionId);

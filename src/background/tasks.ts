@@ -162,10 +162,18 @@ export class Tasks implements Feature {
   }
 
   async close(): Promise<void> {
-    // One that was never looked into still has to be reached in order to be stopped.
-    if (this.#session.host.isOpen(this.#session.id)) this.opened();
+    // A session that failed to open leaves its commands to the next attempt.
+    if (this.#session.host.isOpen(this.#session.id)) await this.endLeftovers();
     for (const task of this.all) task.stop();
     await within(STOP_WAIT_MS, Promise.all(this.all.map(({ done }) => done)));
+  }
+
+  async endLeftovers(): Promise<void> {
+    const stopping = { signal: AbortSignal.abort(), output: ignore, backlog: ignore };
+    const ends = this.#restored.splice(0).map(({ record }) =>
+      followRunner(taskFiles(this.#folder(), record.taskId), stopping)
+    );
+    await within(STOP_WAIT_MS, Promise.all(ends));
   }
 
   #open(card: Card, what: Pick<TaskRecord, "kind" | "name" | "text" | "sessionId">): Task {

@@ -57,10 +57,10 @@ export function readJson<T>(path: string): T | undefined {
 }
 
 /** Replaces a file so that a reader, or a crash, sees all of the old content or all of the new. */
-export function writeAtomically(path: string, text: string, mode = 0o600): void {
+export function writeAtomically(path: string, content: string | Uint8Array, mode = 0o600): void {
   const draft = join(makePrivateDir(dirname(path)), `.${basename(path)}.${Deno.pid}.tmp`);
   try {
-    Deno.writeTextFileSync(draft, text, { mode });
+    Deno.writeFileSync(draft, typeof content === "string" ? new TextEncoder().encode(content) : content, { mode });
     Deno.renameSync(draft, path);
   } catch (error) {
     remove(draft);

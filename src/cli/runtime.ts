@@ -1,7 +1,11 @@
 /** Puts the adapter together. A new feature is one more entry in this list. @module */
 import { serve } from "../acp/stdio.ts";
 import { Tasks } from "../background/tasks.ts";
+import { IDE_SERVERS } from "../ide/descriptor.ts";
+import { Ide } from "../ide/ide.ts";
+import { McpHub } from "../mcp/hub.ts";
 import { PiLauncher } from "../pi/launcher.ts";
+import { Resources } from "../resources/resources.ts";
 import { CORE_FEATURES } from "../session/features/core.ts";
 import type { Settings } from "./settings.ts";
 
@@ -9,6 +13,12 @@ export function serveEditor(settings: Settings, standby?: Deno.ChildProcess): Pr
   return serve({
     settings,
     launcher: new PiLauncher({ command: settings.piCommand, standby, idleMs: settings.idleSleep * 60_000 }),
-    features: [(session) => new Tasks(session), ...CORE_FEATURES],
+    features: [
+      (session) => new Tasks(session),
+      ...CORE_FEATURES,
+      (session) => new Resources(session),
+      (session) => new McpHub(session, IDE_SERVERS),
+      (session) => new Ide(session, settings),
+    ],
   });
 }

@@ -16,7 +16,10 @@ export const EDITING_TOOLS: readonly string[] = ["edit", "write"];
 const DISPATCHING_TOOLS = ["tool_search", "codemode"];
 const OVERFLOW_LOG = /^pi-(bash|powershell|output|mcp|codemode)-[\w-]+\.\w+$/;
 
-export function accessOf(session: Session, { name, input, builtin, readOnlyHint }: GatedCall): Access {
+export function accessOf(
+  session: Session,
+  { name, input, builtin, readOnlyHint }: Omit<GatedCall, "id" | "hosted">,
+): Access {
   const { roots } = session;
   if (SHELL_TOOLS.includes(name) && typeof input.command === "string") {
     return commandAccess(session, name, input.command);
@@ -54,15 +57,18 @@ export function commandAccess(session: Session, tool: string, line: string): Acc
 export function isReadable(session: Session, path: string): boolean {
   if (session.roots.contains(path)) return true;
   const real = realPath(path);
-  const { packageDir, resources } = session.pi.info;
+  const { packageDir } = session.pi.info;
   const folders = [
     ...["README.md", "docs", "examples"].map((name) => join(packageDir, name)),
-    // A skill that is a single file may lie among anything.
-    ...resources.skills.map((file) => basename(file) === "SKILL.md" ? dirname(file) : file),
-    ...session.features.flatMap((feature) => feature.readable?.() ?? []),
+    ...skillPlaces(session),
   ];
   return folders.some((folder) => isWithin(realPath(folder), real)) ||
     (OVERFLOW_LOG.test(basename(real)) && dirname(real) === realPath(process.getBuiltinModule("node:os").tmpdir()));
+}
+
+/** Each loaded skill's folder, or just its file when it has no folder of its own. */
+export function skillPlaces({ pi }: Session): string[] {
+  return pi.info.resources.skills.map((file) => basename(file) === "SKILL.md" ? dirname(file) : file);
 }
 
 /** Every file that pi might take a path to mean. A look-alike counts only once it exists. */

@@ -36,15 +36,18 @@ const COMMAND_STATUS =
 export function describeCall(roots: Roots, name: string, input: Input | undefined): Partial<Card> {
   if (SHELL_TOOLS.includes(name)) return describeCommand(roots, input);
   const look = LOOKS.get(name);
-  if (!look) {
-    const hint = Object.values(input ?? {}).find((value) => typeof value === "string" && value.trim());
-    return { kind: "other", title: hint ? `${name}: ${oneLine(hint as string, 80)}` : name };
-  }
+  if (!look) return { kind: "other", title: withHint(name, input) };
   const { kind, verb, object } = look;
   if (!input) return { kind, title: verb };
   const path = roots.resolve(typeof input.path === "string" ? input.path : ".");
   const line = name === "read" ? positive(input.offset) ?? 1 : undefined;
   return { kind, title: `${verb} ${object(roots.display(path), input)}`, locations: [{ path, line }] };
+}
+
+/** For a tool that we know nothing of, its first text argument says most. */
+export function withHint(title: string, input: Input | undefined): string {
+  const hint = Object.values(input ?? {}).find((value) => typeof value === "string" && value.trim());
+  return hint ? `${title}: ${oneLine(hint as string, 80)}` : title;
 }
 
 export function describeCommand(roots: Roots, input: Input | undefined): Partial<Card> {

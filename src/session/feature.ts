@@ -25,8 +25,7 @@ export interface Feature extends TurnHooks {
   commands?: Command[];
   tools?(): HostedTool[];
   loadout?(): Partial<Pick<Loadout, "withdrawn" | "sections" | "contextFiles">>;
-  /** Folders and files outside the roots that the model may read. */
-  readable?(): string[];
+
   /** May refuse a call, by giving the reason, before the mode is consulted. */
   veto?(name: string, input: Input): string | undefined;
   /** The title and kind of a call to one of its tools, also one that is not on offer now. */
@@ -61,6 +60,8 @@ export interface Feature extends TurnHooks {
   reload?(): void | Promise<void>;
   sleep?(): void;
   close?(): void | Promise<void>;
+  /** The session is being archived or deleted without having been opened. */
+  endLeftovers?(): Promise<void>;
 }
 
 export interface LaunchNeeds {

@@ -15,7 +15,7 @@ export async function gate(session: Session, call: GatedCall, signal: AbortSigna
   const { cards } = session.transcript;
   const card = cards.describe(call);
   const turn = session.turns.current;
-  const hosted = session.hostedTool(call.name);
+  const hosted = call.hosted ? session.hostedTool(call.name) : undefined;
   const reason = turn?.signal.aborted
     ? "The turn was cancelled"
     : session.features.map((feature) => feature.veto?.(call.name, call.input)).find(Boolean) ??

@@ -2,7 +2,8 @@
 import { stat } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
 import { oneLine } from "../base/text.ts";
-import { isScratch, newScratchFolder } from "../history/folders.ts";
+import type { Stored } from "../history/catalog.ts";
+import { isScratch, newScratchFolder, sideFolder } from "../history/folders.ts";
 import { lockSession } from "../history/lock.ts";
 import { lastRecord, type Records, type RecordType, toEntry } from "../history/records.ts";
 import { appendEntries, type Draft, readSessionFile, type SessionFile, writeFork } from "../history/session_file.ts";
@@ -10,6 +11,7 @@ import { moveToTrash } from "../history/trash.ts";
 import { folderKey, Roots } from "../workspace/roots.ts";
 import { Title } from "./features/title.ts";
 import { isMode, stricter } from "./policy.ts";
+import { Session } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
 
 const MAX_TITLE_LENGTH = 200;
@@ -23,8 +25,10 @@ export function rename(sessions: Sessions, id: string, wanted: string): Promise<
   if (!title) throw new Failure("invalid", "Cannot use a blank title");
   return sessions.inOrder(id, async () => {
     const open = sessions.find(id);
-    if (open) await open.feature(Title).rename(title);
-    else append(sessions, id, [{ type: "session_info", name: title }, draft("title", { title, byUser: true })]);
+    if (open) return await open.feature(Title).rename(title).then(() => title);
+    const { path } = sessions.stored(id);
+    using _lock = lockSession(id, sessions.editor.can.name);
+    appendEntries(path, [{ type: "session_info", name: title }, draft("title", { title, byUser: true })]);
     return title;
   });
 }
@@ -38,18 +42,22 @@ export function setArchived(sessions: Sessions, id: string, archived: boolean): 
     // A session without a message has no file, and so nothing to hide or show.
     if (open && !open.pi.file) return;
     if (sessions.stored(id, open?.place.setup.cwd).archived === archived) return;
-    if (open && !archived) await open.pi.record("archive", { archived });
-    else append(sessions, id, [draft("archive", { archived })]);
+    if (open && !archived) return await open.pi.record("archive", { archived });
+    using _lock = lockSession(id, sessions.editor.can.name);
+    const stored = sessions.stored(id);
+    if (archived) await endLeftovers(sessions, stored);
+    appendEntries(stored.path, [draft("archive", { archived })]);
   });
 }
 
 export async function moveSessionToTrash(sessions: Sessions, id: string): Promise<void> {
   const cwd = sessions.find(id)?.place.setup.cwd;
   await sessions.close(id);
-  await sessions.inOrder(id, () => {
+  await sessions.inOrder(id, async () => {
     const stored = sessions.catalog.find(id, cwd);
     if (!stored) return;
     using _lock = lockSession(id, sessions.editor.can.name);
+    await endLeftovers(sessions, stored);
     moveToTrash(stored);
   });
 }
@@ -98,10 +106,17 @@ export async function readSettled(sessions: Sessions, id: string, cwd?: string):
   };
 }
 
-function append(sessions: Sessions, id: string, drafts: Draft[]): void {
-  const { path } = sessions.stored(id);
-  using _lock = lockSession(id, sessions.editor.can.name);
-  appendEntries(path, drafts);
+/** A stored session that can be looked at without a pi. */
+export function unopened(sessions: Sessions, stored: Stored): { session: Session; file: SessionFile } {
+  const file = readSessionFile(stored.path);
+  const setup = { cwd: stored.cwd, additionalDirectories: [], mcpServers: [], extras: {} };
+  return { session: new Session(sessions, { setup, editor: sessions.editor, file }), file };
+}
+
+/** Ends the background work that an adapter which was killed has left running. */
+async function endLeftovers(sessions: Sessions, stored: Stored): Promise<void> {
+  if (!stat(sideFolder(stored.path, stored.id))) return;
+  await Promise.all(unopened(sessions, stored).session.features.map((feature) => feature.endLeftovers?.()));
 }
 
 function draft<T extends RecordType>(type: T, data: Records[T]): Draft {

@@ -58,7 +58,7 @@ export class Place {
     this.files = new Files(this.roots, { editor: this.editorFiles ? editor : undefined, remote: this.remote });
   }
 
-  /** Fixes the folder for good, before pi first starts. */
+  /** Chooses pi's folder. Once the session has a file, that names the folder for good. */
   settle(wantsScratch: boolean): void {
     const { cwd } = this.setup;
     if (this.remote && !(this.editorFiles && this.editorShell)) {

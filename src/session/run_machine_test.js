@@ -28,8 +28,8 @@ function play(events) {
   });
 }
 
-Deno.test("in any order of events, each busy spell ends once, never early, and as cancelled after a cancel", () => {
-  fc.assert(
+Deno.test("in any order of events, each busy spell ends once, never early, and as cancelled after a cancel", async () => {
+  await fc.assert(
     fc.property(fc.array(anyEvent, { maxLength: 40 }), (events) => {
       let [run, open, unanswered, running, cancelled] = [IDLE, false, 0, false, false];
       for (const event of [...events, { type: "pi_exited", failure }]) {

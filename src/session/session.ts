@@ -93,6 +93,11 @@ export class Session {
     return this.features.flatMap((feature) => feature.tasks?.() ?? []);
   }
 
+  /** The session that the editor opened, above any subagents. */
+  get root(): Session {
+    return this.parent?.root ?? this;
+  }
+
   get title(): string | undefined {
     return this.feature(Title).text;
   }
@@ -111,16 +116,17 @@ export class Session {
 
   /** Applies the editor's set-up and makes sure of a pi that fits it. If that fails, the old set-up stays. */
   async setUp(setup: Setup = this.place.setup, options: { restart?: boolean } = {}): Promise<void> {
-    const before = { setup: this.place.setup, args: this.#launchArgs };
+    const before = { setup: this.place.setup, args: this.#launchArgs, cwd: this.roots.cwd };
     const apply = async (setup: Setup): Promise<void> => {
       this.place.update(setup);
       const needs = await Promise.all(this.features.map((feature) => feature.setUp?.()));
       this.#launchArgs = needs.flatMap((need) => need?.args ?? []);
-      if (!this.pi.info.version) this.place.settle(needs.some((need) => need?.scratch));
+      if (!this.pi.file) this.place.settle(needs.some((need) => need?.scratch));
     };
     try {
       await apply(setup);
-      const differs = options.restart || String(this.#launchArgs) !== String(before.args);
+      const differs = options.restart || String(this.#launchArgs) !== String(before.args) ||
+        this.roots.cwd !== before.cwd;
       await (differs && this.pi.running ? this.pi.restart() : this.pi.get());
       await this.sync();
     } catch (error) {
@@ -131,7 +137,7 @@ export class Session {
   }
 
   launchPlan(): Launch & { folder: string } {
-    const folder = this.#childFolder ?? this.host.catalog.folders.forProject(this.roots.cwd);
+    const folder = this.#childFolder ?? this.host.catalog.folders.forProject(this.place.setup.cwd);
     return { cwd: this.place.piFolder(), args: [...this.host.piArgs, ...this.#launchArgs], folder };
   }
 
@@ -238,7 +244,7 @@ export class Session {
   /** Shows a tool's change on its card, and enters it in the ledger of this session and of those above it. */
   fileChanged(change: FileChange, callId?: string): void {
     if (callId) this.transcript.cards.addChange(callId, change);
-    this.turns.current?.edited.add(change.path);
+    this.turns.current?.edited.set(change.path, change);
     this.pi.record("change", { turn: this.turns.latestId, toolCallId: callId, change });
     this.parent?.fileChanged(change);
   }

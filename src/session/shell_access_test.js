@@ -101,11 +101,11 @@ Deno.test("an approval names the program and subcommand only when they tell what
   ) assert.deepEqual(access(line).approval.keys, keys);
 });
 
-Deno.test("no line makes the parser throw, and none that also runs rm is a read", () => {
+Deno.test("no line makes the parser throw, and none that also runs rm is a read", async () => {
   const noise = fc.array(fc.constantFrom(..."ab -|&;()<>$`{}[]*?~=!\\\n\"'#"), { maxLength: 12 }).map((parts) =>
     parts.join("")
   );
-  fc.assert(
+  await fc.assert(
     fc.property(noise, fc.constantFrom(";", "&&", "|", "\n", "&"), (text, joint) => {
       access(text);
       assert.equal(access(`ls ${joint} rm x ${text}`).effect, "other");

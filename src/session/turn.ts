@@ -3,6 +3,7 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { deferred } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { textOf } from "../history/summary.ts";
+import type { FileChange } from "../workspace/changes.ts";
 import type { Outcome, Tokens } from "./events.ts";
 import type { TurnHooks } from "./feature.ts";
 import type { Prompt } from "./prompt.ts";
@@ -25,8 +26,8 @@ export class Turn {
   readonly id: string = crypto.randomUUID();
   readonly tokens = new Map<string, Tokens>();
   readonly facts: Record<string, unknown> = {};
-  /** The files that the turn's tools have changed. */
-  readonly edited = new Set<string>();
+  /** By path, the last change that the turn's tools made. */
+  readonly edited = new Map<string, FileChange>();
   /** Input to give pi before the turn ends. */
   readonly followUps: Submission[] = [];
   readonly ended: PromiseWithResolvers<Outcome> = Promise.withResolvers();

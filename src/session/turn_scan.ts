@@ -24,7 +24,12 @@ export async function scannedChanges(session: Session, turn: Turn): Promise<stri
   const scan = scans.get(turn);
   if (!scan) return undefined;
   const progress = `${turn.messages}`;
-  if (scan.result?.progress !== progress) scan.result = { progress, paths: scan.baseline.then((changes) => changes()) };
+  if (scan.result?.progress !== progress) {
+    scan.result = {
+      progress,
+      paths: scan.baseline.then(async (changes) => (await changes())?.map(({ path }) => path)),
+    };
+  }
   const paths = await scan.result.paths;
   if (!paths && !warned.has(session)) {
     warned.add(session);

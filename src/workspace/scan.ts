@@ -16,7 +16,9 @@ const DEPENDENCY_FOLDERS = new Set(
 type Stamps = Map<string, string>;
 
 /** Notes the present state. The function that it gives lists what has changed since, if that can be known. */
-export async function watchChanges(folders: string[]): Promise<() => Promise<string[] | undefined>> {
+export async function watchChanges(
+  folders: string[],
+): Promise<() => Promise<{ path: string; isNew: boolean }[] | undefined>> {
   const walked = await walk(folders, MAX_ENTRIES);
   const before = walked ?? await dirtyFiles(folders);
   return async () => {
@@ -25,7 +27,10 @@ export async function watchChanges(folders: string[]): Promise<() => Promise<str
     if (!before || !after) return undefined;
     const differs = (path: string): boolean =>
       before.get(path) !== (after.get(path) ?? (walked ? undefined : stampOf(path)));
-    return [...new Set([...before.keys(), ...after.keys()])].filter(differs).sort();
+    return [...new Set([...before.keys(), ...after.keys()])].filter(differs).sort().map((path) => ({
+      path,
+      isNew: walked !== undefined && !before.has(path),
+    }));
   };
 }
 

@@ -1,6 +1,6 @@
 /** A user's machine for one test: a home, a project, a scripted model, and editors that run the built command. */
 import assert from "node:assert/strict";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ScriptedModel } from "../../tasks/scripted_model.ts";
 import { Editor } from "./editor.js";
@@ -186,11 +186,21 @@ export function isAlive(pid) {
   }
 }
 
-/** A test with a world of its own. `linux: true` marks one that reads `/proc` or needs a Linux tool. */
+function isInstalled(program) {
+  const { existsSync } = process.getBuiltinModule("node:fs");
+  return Deno.env.get("PATH").split(":").some((folder) => existsSync(resolve(folder, program)));
+}
+
+/** A test with a world of its own. It is skipped off Linux if `linux` is set, and without the program that it `needs`. */
 export function scenario(name, ...rest) {
   const [body, options = {}] = rest.reverse();
   Deno.test(
-    { name, ignore: options.linux && Deno.build.os !== "linux", sanitizeOps: false, sanitizeResources: false },
+    {
+      name,
+      ignore: (options.linux && Deno.build.os !== "linux") || (options.needs && !isInstalled(options.needs)),
+      sanitizeOps: false,
+      sanitizeResources: false,
+    },
     async () => {
       await using world = new World(options);
       await body(world);

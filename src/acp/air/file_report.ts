@@ -27,7 +27,9 @@ export function fileReportHooks(session: Session, prompt: WithMeta, air: AirView
         : reason === "error"
         ? "providerError"
         : !turn.ranModel && "notReported";
-      const paths = [...new Set([...turn.edited, ...scanned ?? []])].filter((path) => session.roots.contains(path));
+      const paths = [...new Set([...turn.edited.keys(), ...scanned ?? []])].filter((path) =>
+        session.roots.contains(path)
+      );
       const report = unavailable
         ? { status: "unavailable", reason: unavailable }
         : reported(paths, scanned !== undefined);

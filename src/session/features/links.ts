@@ -1,5 +1,6 @@
 /** Asks the user to open a link, for extensions and for MCP servers. @module */
 import { Failure } from "../../base/failure.ts";
+import { isLoopback } from "../../base/http.ts";
 import type { ElicitationAnswer } from "../editor.ts";
 import type { Feature } from "../feature.ts";
 import { MAX_OPEN_QUESTIONS } from "../questions.ts";
@@ -47,10 +48,6 @@ export class Links implements Feature {
     if (known) this.#session.editor.completeElicitation(elicitationId);
     return known;
   }
-}
-
-export function isLoopback({ hostname }: URL): boolean {
-  return /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(hostname);
 }
 
 function safeUrl(text: unknown): URL {

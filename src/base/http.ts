@@ -1,0 +1,31 @@
+/** `fetch` as users expect it: through their proxy except to this machine, and trusting the system's certificates. @module */
+
+const clients = new Map<string, Deno.HttpClient>();
+
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(hostname);
+}
+
+export function fetchAsUser(address: string | URL, init?: RequestInit): Promise<Response> {
+  const url = new URL(address);
+  const key = isLoopback(url) ? url.origin : url.protocol;
+  if (!clients.has(key)) clients.set(key, clientFor(url));
+  return fetch(url, { ...init, client: clients.get(key) });
+}
+
+function clientFor(url: URL): Deno.HttpClient {
+  const secure = url.protocol === "https:";
+  const caCerts = secure
+    ? (["system", "extra"] as const).flatMap((store) => process.getBuiltinModule("node:tls").getCACertificates(store))
+    : [];
+  if (!isLoopback(url)) return Deno.createHttpClient({ caCerts });
+  // A client reads the proxy variables as it is made.
+  const own = Deno.env.get("NO_PROXY");
+  Deno.env.set("NO_PROXY", url.hostname.replace(/^\[|\]$/g, ""));
+  try {
+    return Deno.createHttpClient({ caCerts });
+  } finally {
+    if (own === undefined) Deno.env.delete("NO_PROXY");
+    else Deno.env.set("NO_PROXY", own);
+  }
+}
