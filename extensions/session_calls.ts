@@ -47,14 +47,22 @@ export function sessionCalls(host: Host): Partial<Handlers<PiCalls>> {
 
 function describe(host: Host): Description {
   const { session, pi } = host;
-  const { modelRuntime, resourceLoader, scopedModels, model } = session;
+  const { modelRuntime, resourceLoader, scopedModels } = session;
+  // With no credential at all, pi holds a placeholder.
+  const model = session.model?.provider === "unknown" ? undefined : session.model;
+  const available = modelRuntime.getAvailableSnapshot();
+  // `--model` may name one that the provider's catalog lacks.
+  const unlisted = model && modelRuntime.hasConfiguredAuth(model.provider) &&
+    !available.some(({ provider, id }) => provider === model.provider && id === model.id);
   const enabled = new Set(scopedModels.map(({ model }) => `${model.provider}/${model.id}`));
   return {
     version: VERSION,
     sessionId: session.sessionId,
     sessionFile: session.sessionFile,
     name: session.sessionName,
-    models: modelRuntime.getAvailableSnapshot().map(({ provider, id, name, reasoning, thinkingLevelMap, input }) => ({
+    models: [...available, ...unlisted ? [model] : []].map((
+      { provider, id, name, reasoning, thinkingLevelMap, input },
+    ) => ({
       provider,
       providerName: modelRuntime.getProvider(provider)?.name ?? provider,
       id,

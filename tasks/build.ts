@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import { listDir, remove } from "../src/base/disk.ts";
-import { DENO_FLAGS } from "../src/base/self.ts";
+import { DENO_FLAGS, NAME } from "../src/base/self.ts";
 import { commandLine } from "../src/base/text.ts";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
@@ -118,8 +118,11 @@ async function stagePiPackages(): Promise<void> {
 /** Starters that run the payload on the Deno that built it, from any folder and through any link. */
 function writeStarters(): void {
   const command = [Deno.execPath(), "run", ...DENO_FLAGS, join(DIST, "app", "main.js")];
-  write("pier-acp", `#!/bin/sh\nexec ${commandLine(command, "linux")} "$@"\n`, 0o755);
-  if (Deno.build.os === "windows") write("pier-acp.cmd", `@${commandLine(command)} %*\r\n`);
+  const quiet = "DENO_NO_UPDATE_CHECK";
+  write("pier-acp", `#!/bin/sh\n${quiet}="\${${quiet}:-${NAME}}" exec ${commandLine(command, "linux")} "$@"\n`, 0o755);
+  if (Deno.build.os === "windows") {
+    write("pier-acp.cmd", `@setlocal\r\n@if not defined ${quiet} set ${quiet}=${NAME}\r\n@${commandLine(command)} %*\r\n`);
+  }
 }
 
 function write(path: string, text: string, mode?: number): void {

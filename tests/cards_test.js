@@ -116,7 +116,7 @@ scenario("pi's shell settings apply, and commands get the user's variables but n
   );
   const thread = await world.open({
     ...ZED,
-    env: { PI_ACP_PERMISSION_MODE: "full-access", NODE_OPTIONS: "--no-warnings" },
+    env: { PI_ACP_PERMISSION_MODE: "full-access", NODE_OPTIONS: "--no-warnings", DENO_NO_UPDATE_CHECK: "" },
   });
   await thread.prompt("Go");
   assert.equal(thread.cards[0].output, "hi /bin/sh --no-warnings fast\n");

@@ -178,7 +178,7 @@ for (const release of Object.keys(RELEASES)) {
     await thread.prompt("Go");
     assert.deepEqual(world.toolsOffered().filter((name) => /^(read|edit|write|bash)$/.test(name)), ["bash"]);
     assert.doesNotMatch(world.modelSaw(), /const cart/);
-    assert.match(world.modelSaw(), /only with the ide_ tools.*<name>tidy.*Sweep.*data:image/);
+    assert.match(world.modelSaw(), /<name>tidy.*only with the ide_ tools.*Sweep.*data:image/);
     assert.deepEqual([ide.called("open_file_in_editor"), thread.notices.length], [[{ filePath: "c.ts" }], 1]);
   });
 }

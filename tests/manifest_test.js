@@ -58,7 +58,7 @@ scenario("roots add up, and the merge strategy decides between two of one name",
     const commands = thread.updates("available_commands_update").at(-1).availableCommands.map(({ name }) => name);
     assert.deepEqual([
       text.match(/\w+(?= (tidy|ship))/g),
-      text.match(/\w+(?= rules\\n)/g).join(),
+      text.match(/(mine|theirs)(?= rules)/g).join(),
       commands.filter((name) => /mine|theirs/.test(name)).sort().join(),
     ], [[winner, winner], all, all]);
     assert.match(thread.notices.join(), /^info: Resources: \d context files?, 1 skill, 1 prompt template/);

@@ -72,11 +72,16 @@ scenario("logout removes only the credential in use, and after a new login the s
   provider: { apiKey: undefined },
 }, async (world) => {
   const file = join(world.agentDir, "auth.json");
+  const { providers } = JSON.parse(world.read(join(world.agentDir, "models.json")));
+  world.write(
+    join(world.agentDir, "models.json"),
+    JSON.stringify({ providers: { ...providers, other: providers.scripted } }),
+  );
   const editor = await world.connect();
   assert.deepEqual(await editor.request("auth/status"), { state: "unauthenticated" });
   const both = JSON.stringify({
     scripted: { type: "api_key", key: "key-canary" },
-    groq: { type: "api_key", key: "other-canary" },
+    other: { type: "api_key", key: "other-canary" },
   });
   world.write(file, both);
   const thread = await editor.newSession();
@@ -87,8 +92,9 @@ scenario("logout removes only the credential in use, and after a new login the s
   assert.deepEqual([
     Object.keys(JSON.parse(world.read(file))),
     editor.received("auth/status_update")[1].accounts.length,
-  ], [["groq"], 1]);
+  ], [["other"], 1]);
   await assert.rejects(thread.prompt("Hi"), { code: -32000 });
+  assert.equal(world.model.requests.length, 1, "the conversation does not go to the other provider");
   world.write(file, both);
   assert.equal(await thread.ask("Again"), "OK");
   assert.match(world.modelSaw(), /walrus/);

@@ -192,7 +192,7 @@ scenario("the system's certificates and a company proxy are used", { linux: true
   world.cleanUps.push(() => proxy.close());
   world.model.install(world.agentDir, { baseUrl: "https://model.test/v1" });
   const thread = await world.open({
-    env: { SSL_CERT_FILE: ca, HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}` },
+    env: { DENO_NO_UPDATE_CHECK: "", SSL_CERT_FILE: ca, HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}` },
   });
   assert.equal(await thread.ask("Hi"), "OK");
   assert.deepEqual(tunnels, ["model.test:443"]);

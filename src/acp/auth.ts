@@ -43,7 +43,7 @@ export class Auth {
     this.#told ??= JSON.stringify(await this.#read());
     await sessions.probe(async ({ extension }) => {
       const provider = this.#inUse() ?? (await extension.call("describe")).model?.provider;
-      if (provider && provider !== "unknown") await extension.call("logout", { provider });
+      if (provider) await extension.call("logout", { provider });
     });
     this.#reloadCredentials();
     this.#publish(await this.#read());

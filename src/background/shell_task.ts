@@ -6,7 +6,7 @@ import { ifExists, readJson } from "../base/disk.ts";
 import { lineSplitter } from "../base/lines.ts";
 import { killTree } from "../base/processes.ts";
 import { RUNNER_FLAG, selfCommand } from "../base/self.ts";
-import { userEnvironment } from "../pi/environment.ts";
+import { NO_UPDATE_CHECK, userEnvironment } from "../pi/environment.ts";
 import {
   type FromRunner,
   type RunnerJob,
@@ -27,7 +27,7 @@ export async function startRunner(launch: ShellLaunch, files: TaskFiles, timeout
   const timeoutMs = timeoutSeconds && Math.min(timeoutSeconds * 1000, MAX_TIMER_MS);
   const job: RunnerJob = { launch, socket, files, timeoutMs, orphanMs: ORPHAN_MS };
   const [file, ...args] = selfCommand(RUNNER_FLAG);
-  const options = { args, cwd: launch.cwd, clearEnv: true, env: userEnvironment(), detached: true };
+  const options = { args, cwd: launch.cwd, clearEnv: true, env: { ...NO_UPDATE_CHECK, ...userEnvironment() }, detached: true };
   const runner = new Deno.Command(file, { ...options, stdin: "piped", stdout: "piped", stderr: "null" }).spawn();
   runner.unref();
   await new Blob([JSON.stringify(job)]).stream().pipeTo(runner.stdin);

@@ -30,6 +30,8 @@ export interface IdeSettings {
 
 const FILE_TOOLS = [...READING_TOOLS, ...EDITING_TOOLS];
 const CHECK_MS = 2000;
+/** How long a prompt that can do without the IDE waits for its return. */
+const RETURN_MS = 500;
 
 const ASSIST = "The ide_ tools reach the user's IDE. It does better than text tools at finding symbols and their " +
   "usages, renaming, building and running configurations, so use it for those.";
@@ -58,8 +60,11 @@ export class Ide implements Feature {
     if (!connection && ideMode !== "required") return void (this.#found = undefined);
     const relied = ideMode === "prefer" || ideMode === "required";
     // The hub has just begun another attempt. A first one has had its time already.
-    if (relied && connection?.problem) {
-      await abortable(within(FIRST_PROMPT_WAIT_MS, Promise.resolve(connection.connecting)), turn.signal);
+    if (connection?.problem) {
+      await abortable(
+        within(relied ? FIRST_PROMPT_WAIT_MS : RETURN_MS, Promise.resolve(connection.connecting)),
+        turn.signal,
+      );
     }
     const problem = await abortable(this.#check(), turn.signal);
     if (problem && ideMode === "required") {

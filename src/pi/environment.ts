@@ -1,5 +1,5 @@
 /** The environment of the processes that we start: the user's own, without anything of ours. @module */
-import { ROLE_VARIABLE } from "../base/self.ts";
+import { NAME, ROLE_VARIABLE } from "../base/self.ts";
 
 export const STANDBY_FLAG = "--pier-standby";
 
@@ -14,8 +14,12 @@ const FOR_DENO: Record<string, string | undefined> = {
   NODE_OPTIONS: undefined,
 };
 
+/** Whatever starts us stops Deno from looking for its updates, with a value that marks the variable as ours. */
+export const NO_UPDATE_CHECK = { DENO_NO_UPDATE_CHECK: NAME };
+
 export function userEnvironment(): Record<string, string> {
-  return Object.fromEntries(Object.entries(Deno.env.toObject()).filter(([name]) => !name.startsWith("PI_ACP")));
+  const isOurs = ([name, value]: [string, string]): boolean => name.startsWith("PI_ACP") || (name in NO_UPDATE_CHECK && value === NAME);
+  return Object.fromEntries(Object.entries(Deno.env.toObject()).filter((entry) => !isOurs(entry)));
 }
 
 /** The environment for a copy of this program in the pi role. */

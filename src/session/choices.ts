@@ -93,9 +93,34 @@ export class Choices {
     await this.#chosen();
   }
 
-  /** Has the next pi take up the model and level of another, or of the one that it replaces. */
+  /** Has the next pi take up the model and level of another, or of the one that it replaces. Without that model, no turn runs. */
   inherit({ model, thinkingLevel }: Partial<Pick<Description, "model" | "thinkingLevel">>): void {
     this.#pending = { model: model && this.#valueOf(model), thinking: thinkingLevel, ...this.#pending };
+  }
+
+  /** As a session opens, settles for pi's choice, or any, if its own model cannot be used. Says whether there is one. */
+  async fallBack(): Promise<boolean> {
+    if (this.model) return true;
+    const wanted = this.#pending.model;
+    const { model } = this.#session.pi.info;
+    const values = this.options.model.choices.filter(({ levels }) => levels.length > 0).map(({ value }) => value);
+    const other = values.find((value) => model && value === this.#valueOf(model)) ?? values[0];
+    if (!other) return false;
+    await this.setModel(other);
+    if (wanted) {
+      this.#session.notify("warning", `The session's model, ${wanted}, is not available, so it now uses ${other}`);
+    }
+    return true;
+  }
+
+  /** pi would pick another model by itself, and so send the conversation to a provider that the user did not choose. */
+  requireModel(): void {
+    if (this.model) return;
+    const value = this.#modelValue();
+    if (this.#session.host.providers.isDisabled(value.split("/")[0])) {
+      throw new Failure("request", `Cannot use "${value}" as its provider is disabled: choose another model`);
+    }
+    throw new Failure("auth", `Cannot use the model "${value}" as it has no credential: log in, or choose another`);
   }
 
   /** Gives pi what has been chosen since it last heard. */
@@ -105,7 +130,7 @@ export class Choices {
       const { model } = this;
       const { info } = this.#session.pi;
       const switching = model && (model.provider !== info.model?.provider || model.id !== info.model.id);
-      if (!switching && !asked.model && !asked.thinking) return;
+      if (!model || (!switching && !asked.model && !asked.thinking)) return;
       try {
         if (switching) await pi.request({ type: "set_model", provider: model.provider, modelId: model.id });
         if (asked.thinking) await pi.request({ type: "set_thinking_level", level: asked.thinking });

@@ -1,7 +1,7 @@
 /** One conversation. It joins pi, the editor and the features, and leaves each job to the part that owns it. @module */
 import type { Description, Input, Loadout } from "../../extensions/protocol.ts";
 import { ignore, Lane } from "../base/async.ts";
-import { Failure } from "../base/failure.ts";
+
 import { logFailure } from "../base/log.ts";
 import { lastRecord, recordsOf, type TaskRecord } from "../history/records.ts";
 import { readSessionFile, type SessionFile } from "../history/session_file.ts";
@@ -147,13 +147,7 @@ export class Session {
     await pi.started;
     if (this.transcript.compacting) await pi.extension.call("idle");
     await this.sync();
-    const provider = this.pi.info.model?.provider;
-    if (provider && this.host.providers.isDisabled(provider)) {
-      throw new Failure(
-        "request",
-        `Cannot use "${this.choices.options.model.current}" as its provider is disabled: choose another model`,
-      );
-    }
+
     return pi;
   }
 

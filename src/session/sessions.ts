@@ -1,5 +1,5 @@
 /** The sessions of one connection: opens, finds and closes them, and holds what they share. @module */
-import { ignore, Lane } from "../base/async.ts";
+import { ignore, Lane, onAbort } from "../base/async.ts";
 import { homeDir, stat } from "../base/disk.ts";
 import { Failure, sessionNotFound } from "../base/failure.ts";
 import { Catalog, type Stored } from "../history/catalog.ts";
@@ -97,10 +97,9 @@ export class Sessions {
   async create(setup: Setup, signal: AbortSignal): Promise<Session> {
     return await this.#admit({ setup }, signal, async (session) => {
       await session.setUp();
-      const { choices } = session;
-      const fallback = choices.options.model.choices.find(({ levels }) => levels.length > 0);
-      if (!fallback) throw new Failure("auth", "Cannot start a session as no model has a credential");
-      if (!choices.model) await choices.setModel(fallback.value);
+      if (!await session.choices.fallBack()) {
+        throw new Failure("auth", "Cannot start a session as no model has a credential");
+      }
       return lockSession(session.id, this.editor.can.name);
     });
   }
@@ -125,6 +124,7 @@ export class Sessions {
         starting.catch(ignore);
         if (beforeReplay) await new Promise(setImmediate).then(beforeReplay).then(() => session.replay(file));
         await starting;
+        await session.choices.fallBack();
         held.move();
         return lock;
       });
@@ -221,9 +221,9 @@ export class Sessions {
       throw new Failure("refused", `Cannot open more than ${MAX_SESSIONS} sessions at once: close one first`);
     }
     const session = new Session(this, { ...options, editor: this.editor });
-    const giveUp = (): void => void session.close();
+
     this.#opening.add(session);
-    signal.addEventListener("abort", giveUp);
+    const stopListening = onAbort(signal, () => void session.close());
     try {
       const lock = await start(session);
       this.#open.set(session.id, { session, lock });
@@ -239,7 +239,7 @@ export class Sessions {
       throw error;
     } finally {
       this.#opening.delete(session);
-      signal.removeEventListener("abort", giveUp);
+      stopListening();
     }
   }
 

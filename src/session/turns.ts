@@ -188,6 +188,7 @@ export class Turns {
     // An extension's command may ask the user something before pi answers.
     const source = session.pi.info.commands.find(({ name }) => name === prompt.command?.name)?.source;
     if (source === "extension") this.insertUnstored(submission);
+    else session.choices.requireModel();
     const { ending } = this.runner;
     this.runner.submit(pi, submission, "followUp");
     this.#steerable = true;

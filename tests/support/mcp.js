@@ -12,7 +12,7 @@ export function scriptServer(world, { name = "s", env = {} } = {}) {
     name,
     command: Deno.execPath(),
     args: denoArgs("tests/support/script_server.js"),
-    env: pairs({ DENO_DIR: world.env.DENO_DIR, ...env }),
+    env: pairs({ DENO_DIR: world.env.DENO_DIR, DENO_NO_UPDATE_CHECK: "1", ...env }),
   };
 }
 
@@ -28,7 +28,7 @@ export async function everythingOver(type, world) {
       name: "all",
       command: Deno.execPath(),
       args: [...args, "stdio"],
-      env: pairs({ DENO_DIR: world.env.DENO_DIR }),
+      env: pairs({ DENO_DIR: world.env.DENO_DIR, DENO_NO_UPDATE_CHECK: "1" }),
     };
   }
   const port = freePort();

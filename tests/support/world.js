@@ -43,6 +43,7 @@ export class World {
       TMPDIR: this.tmp,
       PI_OFFLINE: "1",
       DENO_DIR,
+      DENO_NO_UPDATE_CHECK: "1",
       NO_COLOR: "1",
     };
   }

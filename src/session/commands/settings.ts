@@ -43,6 +43,7 @@ export function settingCommands(session: Session): Feature {
         hint: "what to keep",
         async run(args, { signal }) {
           const pi = await session.prepare();
+          session.choices.requireModel();
           const stopListening = onAbort(signal, () => pi.send({ type: "abort" }, ignore));
           try {
             await pi.request({ type: "compact", customInstructions: args || undefined });

@@ -53,6 +53,7 @@ export async function askModel(
   signal: AbortSignal,
 ): Promise<string> {
   const pi = await session.prepare();
+  session.choices.requireModel();
   const cut = text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}\n[The rest is left out]` : text;
   return await pi.extension.call("askModel", { instructions, text: cut }, signal).catch((error) => {
     throw providerFailure(error);
