@@ -121,7 +121,10 @@ function writeStarters(): void {
   const quiet = "DENO_NO_UPDATE_CHECK";
   write("pier-acp", `#!/bin/sh\n${quiet}="\${${quiet}:-${NAME}}" exec ${commandLine(command, "linux")} "$@"\n`, 0o755);
   if (Deno.build.os === "windows") {
-    write("pier-acp.cmd", `@setlocal\r\n@if not defined ${quiet} set ${quiet}=${NAME}\r\n@${commandLine(command)} %*\r\n`);
+    write(
+      "pier-acp.cmd",
+      `@setlocal\r\n@if not defined ${quiet} set ${quiet}=${NAME}\r\n@${commandLine(command)} %*\r\n`,
+    );
   }
 }
 

@@ -18,7 +18,8 @@ const FOR_DENO: Record<string, string | undefined> = {
 export const NO_UPDATE_CHECK = { DENO_NO_UPDATE_CHECK: NAME };
 
 export function userEnvironment(): Record<string, string> {
-  const isOurs = ([name, value]: [string, string]): boolean => name.startsWith("PI_ACP") || (name in NO_UPDATE_CHECK && value === NAME);
+  const isOurs = ([name, value]: [string, string]): boolean =>
+    name.startsWith("PI_ACP") || (name in NO_UPDATE_CHECK && value === NAME);
   return Object.fromEntries(Object.entries(Deno.env.toObject()).filter((entry) => !isOurs(entry)));
 }
 

@@ -30,7 +30,7 @@ export class Editor extends Connection {
     this.answers("allow_once");
     this.onFrame = (frame, answers) => {
       if (answers === "initialize") this.version = frame.result?.protocolVersion ?? this.version;
-      const problem = frameProblem(frame, { version: this.version, air: options.air, answers });
+      const problem = !options.unchecked && frameProblem(frame, { version: this.version, air: options.air, answers });
       if (problem) this.problems.push(`${problem}: ${JSON.stringify(frame).slice(0, 600)}`);
     };
   }
@@ -101,10 +101,11 @@ export class Thread {
   /** Sends a prompt and resolves with what ends its turn: v1's answer, or v2's idle state. */
   async prompt(content, params) {
     const prompt = blocksOf(content);
+    const since = new Thread(this.editor, this.id, this.opened, this.editor.frames.length);
     const answer = await this.request("session/prompt", { prompt, ...params });
     if (this.editor.version === 1) return answer;
     return await this.editor.until(() => {
-      const updates = this.updates();
+      const updates = since.updates();
       const echo = updates.findIndex(({ messageId }) => messageId === answer.messageId);
       return echo >= 0 && updates.slice(echo).find(({ state, stopReason }) => state === "idle" && stopReason);
     });

@@ -73,7 +73,7 @@ export class Ide {
   /** The entry that the IDE passes in `session/new`. Its command serves the project too, or else exits in silence. */
   descriptor({ commandWorks = false, root = this.root } = {}) {
     const env = pairs({
- DENO_NO_UPDATE_CHECK: "1",
+      DENO_NO_UPDATE_CHECK: "1",
       IJ_MCP_SERVER_PROJECT_PATH: root,
       IJ_MCP_SERVER_PORT: `${this.port}`,
       IJ_MCP_AUTH_TOKEN: TOKEN,

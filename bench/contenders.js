@@ -1,0 +1,103 @@
+/** The programs that the benchmark drives: Pier in each dialect, `pi-acp`, and pi with no adapter at all. */
+import { dirname, join } from "node:path";
+import { lineSplitter } from "../src/base/lines.ts";
+import { commandLine } from "../src/base/text.ts";
+import { air, ZED } from "../tests/support/editor.js";
+import { denoArgs } from "../tests/support/mcp.js";
+import { ROOT } from "../tests/support/world.js";
+
+const RIVALS = join(ROOT, "bench", ".rivals");
+const PI_ACP = "pi-acp@0.0.34";
+const UNGATED = { PI_ACP_PERMISSION_MODE: "full-access" };
+
+export const PIER = { ...ZED, env: UNGATED, unchecked: true };
+export const DIALECTS = {
+  v1: PIER,
+  v2: { version: 2, env: UNGATED, unchecked: true },
+  air: air(["diffPatch", "sessionIndex"], { env: UNGATED, unchecked: true }),
+};
+
+/** Installs `pi-acp`, and gives the options that run it on Node 24 with the same pi. */
+export async function piAcp() {
+  const node = await node24();
+  await must("npm", ["install", "--prefix", RIVALS, "--no-audit", "--no-fund", PI_ACP]);
+  const cli = Deno.realPathSync(join(ROOT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js"));
+  const pi = join(RIVALS, "run-pi");
+  Deno.writeTextFileSync(pi, `#!/bin/sh\nexec ${commandLine([node, cli])} "$@"\n`, { mode: 0o755 });
+  // Its update check runs only if it finds `pi` on the PATH.
+  const env = {
+    PI_ACP_PI_COMMAND: pi,
+    PATH: `${dirname(node)}:/usr/bin:/bin`,
+    NODE_COMPILE_CACHE: join(RIVALS, "compile-cache"),
+  };
+  return {
+    ...ZED,
+    command: [node, join(RIVALS, "node_modules/pi-acp/dist/index.js")],
+    env,
+    unchecked: true,
+    mayWriteStderr: true,
+  };
+}
+
+async function node24() {
+  const own = join(RIVALS, "node", "bin", "node");
+  for (const candidate of ["node", own]) {
+    const path = await must(candidate, ["-p", "process.version.startsWith('v24.') ? process.execPath : ''"]).catch(() =>
+      ""
+    );
+    if (path) return path;
+  }
+  await must("micromamba", ["create", "-y", "-q", "-p", join(RIVALS, "node"), "-c", "conda-forge", "nodejs=24"]).catch(
+    ({ message }) => {
+      throw new Error(`Cannot get Node 24 for pi-acp: put it, or micromamba, on the PATH (${message})`);
+    },
+  );
+  return own;
+}
+
+async function must(command, args) {
+  const { success, stdout, stderr } = await new Deno.Command(command, { args, stdin: "null" }).output();
+  if (!success) throw new Error(new TextDecoder().decode(stderr));
+  return new TextDecoder().decode(stdout).trim();
+}
+
+export function fakePi(world) {
+  return world.write(
+    join(world.dir, "fake-pi"),
+    `#!/bin/sh\nexec ${commandLine([Deno.execPath(), ...denoArgs("tests/support/fake_pi.js")])} "$@"\n`,
+    0o755,
+  );
+}
+
+/** A pi driven over its own RPC. `prompt` resolves when the run has settled. */
+export function barePi(
+  world,
+  [file, ...args] = [join(ROOT, "dist", "pier-acp"), "pi", "--mode", "rpc"],
+  onRecord = () => {},
+) {
+  const child = new Deno.Command(file, {
+    args,
+    cwd: world.cwd,
+    clearEnv: true,
+    env: world.env,
+    stdin: "piped",
+    stdout: "piped",
+  }).spawn();
+  const stdin = child.stdin.getWriter();
+  let settled;
+  const feed = lineSplitter((line) => {
+    const record = JSON.parse(line);
+    onRecord(record);
+    if (record.type === "agent_settled") settled();
+  });
+  child.stdout.pipeTo(new WritableStream({ write: feed }));
+  world.cleanUps.push(() => stdin.close().then(() => child.status));
+  return {
+    prompt: (message) =>
+      new Promise((
+        resolve,
+      ) => (settled = resolve,
+        stdin.write(new TextEncoder().encode(`${JSON.stringify({ type: "prompt", message })}\n`)))
+      ),
+  };
+}
