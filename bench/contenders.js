@@ -1,13 +1,16 @@
 /** The programs that the benchmark drives: Pier in each dialect, `pi-acp`, and pi with no adapter at all. */
 import { dirname, join } from "node:path";
 import { lineSplitter } from "../src/base/lines.ts";
+import { DENO_FLAGS } from "../src/base/self.ts";
 import { commandLine } from "../src/base/text.ts";
+import { PI_V8_FLAGS } from "../src/pi/environment.ts";
 import { air, ZED } from "../tests/support/editor.js";
 import { denoArgs } from "../tests/support/mcp.js";
 import { ROOT } from "../tests/support/world.js";
 
 const RIVALS = join(ROOT, "bench", ".rivals");
 const PI_ACP = "pi-acp@0.0.34";
+const BUNDLED_PI = [Deno.execPath(), "run", ...DENO_FLAGS, join(ROOT, "dist", "app", "pi.js"), "--mode", "rpc"];
 const UNGATED = { PI_ACP_PERMISSION_MODE: "full-access" };
 
 export const PIER = { ...ZED, env: UNGATED, unchecked: true };
@@ -72,14 +75,14 @@ export function fakePi(world) {
 /** A pi driven over its own RPC. `prompt` resolves when the run has settled. */
 export function barePi(
   world,
-  [file, ...args] = [join(ROOT, "dist", "pier-acp"), "pi", "--mode", "rpc"],
+  [file, ...args] = BUNDLED_PI,
   onRecord = () => {},
 ) {
   const child = new Deno.Command(file, {
     args,
     cwd: world.cwd,
     clearEnv: true,
-    env: world.env,
+    env: { ...world.env, DENO_V8_FLAGS: PI_V8_FLAGS },
     stdin: "piped",
     stdout: "piped",
   }).spawn();

@@ -1,4 +1,4 @@
-/** Listing and loading stored sessions. Each request goes out as soon as a new adapter has answered `initialize`. */
+/** Listing and loading stored sessions. Each request is the first to a new adapter. */
 import { join } from "node:path";
 import { remove } from "../src/base/disk.ts";
 import { assistant, storeSession, user } from "../tests/support/stored.js";
@@ -27,6 +27,7 @@ export async function history(rival) {
   compare("List 1,000 sessions of 20 turns, ms", listed, "cached", 0.1);
   compare("The same with no cache, ms", listed, "uncached", 0.5);
   compare("Load 2,000 turns, ms", loaded, "load", 0.5);
+  compare("The same, counted from the adapter's spawn, ms", loaded, "fromSpawn");
   compare("List 10,000, against our 1,000, ms", listedMore, "cached", 10, listed.v1.cached);
   compare("The same with no cache, ms", listedMore, "uncached", 10, listed.v1.uncached);
   compare("Load 20,000 turns, against our 2,000, ms", loadedMore, "load", 10, loaded.v1.load);
@@ -41,9 +42,9 @@ function listing(contenders, count, rounds) {
     for (let index = 0; index < count; index++) storeSession(world, items, { time: Date.UTC(2026, 0, 1, 0, index) });
     const list = async (options) => {
       const editor = await world.connect(options);
+      await pause();
       const ms = await time(async () => (await editor.list({ cwd: world.cwd }))[49].title);
       await editor.end();
-      await pause(400);
       return ms;
     };
     return interleaved(contenders, async (options) => {
@@ -57,10 +58,13 @@ function loading(contenders, turns, rounds) {
   return interleaved(contenders, (options) =>
     inWorld({}, async (world) => {
       const id = storeSession(world, conversation(turns));
+      const fromSpawn = await time(async () => await (await world.connect(options)).load(id));
+      await world.editors[0].end();
       const editor = await world.connect(options);
+      await pause();
       const load = await time(() => editor.load(id));
       if (!editor.thread(id).text.includes(`Answer ${turns - 1}.`)) throw new Error("The history did not all arrive");
-      return { load, pss: pssMb(editor.child.pid) };
+      return { fromSpawn, load, pss: pssMb(editor.child.pid) };
     }), rounds);
 }
 

@@ -30,6 +30,7 @@ export async function turns(rival) {
   compare("Spawn to the initialize reply, ms", results, "initialize", 0.33);
   compare("Spawn to a ready session, ms", results, "ready", 0.5);
   compare("Spawn to the first token, ms", results, "firstToken", 0.5);
+  compare("The same, against pi alone, ms", results, "firstToken", undefined, results.pi.firstToken);
   compare("A further session, with one turn, ms", results, "further", 0.2);
   compare("One short turn, ms", results, "short", 1);
   compare("One short turn, against pi alone, ms", results, "short", undefined, results.pi.short);
@@ -101,10 +102,16 @@ async function throughAdapter(world, options) {
 }
 
 async function alone(world) {
-  const pi = barePi(world);
+  const start = performance.now();
+  let firstToken;
+  const pi = barePi(
+    world,
+    undefined,
+    ({ assistantMessageEvent }) => assistantMessageEvent?.delta && (firstToken ??= performance.now() - start),
+  );
   await pi.prompt("Hi");
   await pause();
   const short = await medianOf(15, () => time(() => pi.prompt("Hi")));
   world.model.says(DELTAS);
-  return { short, deltas: await time(() => pi.prompt("Talk")) };
+  return { firstToken, short, deltas: await time(() => pi.prompt("Talk")) };
 }

@@ -73,6 +73,7 @@ export default function pier(pi: ExtensionAPI): void {
   const refuseSwitch = () => (channel.notify("switchRefused"), { cancel: true });
   pi.on("session_before_switch", refuseSwitch);
   pi.on("session_before_fork", refuseSwitch);
+  pi.on("agent_settled", () => channel.notify("stats", host.session.getSessionStats()));
   pi.on("model_select", () => channel.notify("changed"));
   pi.on("thinking_level_select", () => channel.notify("changed"));
 

@@ -49,6 +49,8 @@ export interface AdapterCalls {
   bus(params: { event: BusEvent; toolCallId?: string; params: unknown }): unknown;
   process(params: { pid: number; alive: boolean }): void;
   switchRefused(): void;
+  /** Comes just before a run's `agent_settled`, which saves asking for it. */
+  stats(stats: SessionStats): void;
 }
 
 /** What the adapter asks of the extension. */

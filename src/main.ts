@@ -1,23 +1,26 @@
 /** Picks a role and loads only its code. @module */
 import { messageOf } from "./base/failure.ts";
-import { payloadPath, ROLE_VARIABLE, RUNNER_FLAG } from "./base/self.ts";
+import { ROLE_VARIABLE, RUNNER_FLAG } from "./base/self.ts";
+import { spawnStandby } from "./pi/child.ts";
 
 const { args } = Deno;
 
 try {
   if (Deno.env.get(ROLE_VARIABLE) === "pi") {
-    // An extension that relaunches a compiled binary may put the script's path first, as it would for Node.
-    await (await import("./pi/entry.ts")).runPi(args[0] === payloadPath("app", "main.js") ? args.slice(1) : args);
+    // `pi/entry.ts`, which is bundled apart.
+    await import(new URL("pi.js", import.meta.url).href);
   } else if (args[0] === RUNNER_FLAG) {
     await (await import("./background/runner.ts")).runTask();
   } else if (args[0] === "pi") {
     await (await import("./cli/pi_command.ts")).runPiCommand(args.slice(1));
   } else if (args.length === 0 && !Deno.stdin.isTerminal()) {
+    // pi's start is the long wait, so it begins before any more of our code is loaded, if no setting bears on it.
+    const standby = Deno.env.get("PI_ACP_PI_COMMAND") || Deno.env.get("PI_ACP_SHELL_ENV") ? undefined : spawnStandby();
     const [{ runAdapter }, { resolveSettings }] = await Promise.all([
       import("./cli/adapter.ts"),
       import("./cli/settings.ts"),
     ]);
-    await runAdapter(resolveSettings({}, []));
+    await runAdapter(resolveSettings({}, []), standby);
   } else {
     await (await import("./cli/program.ts")).runProgram(args);
   }

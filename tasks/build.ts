@@ -59,15 +59,25 @@ async function bundle(): Promise<void> {
         () => ({ path: "../pi/dist/bundle/index.js", external: true }),
       ),
   };
+  // zod's other languages are half of its size, and every start would load them.
+  const englishZod: esbuild.Plugin = {
+    name: "english-zod",
+    setup: (build) =>
+      build.onLoad(
+        { filter: /zod.v4.locales.index\.js$/ },
+        () => ({ contents: 'export { default as en } from "./en.js";' }),
+      ),
+  };
   await Promise.all([
     esbuild.build({
       ...common,
       entryPoints: { main: "src/main.ts" },
       splitting: true,
-      plugins: [stagedPi],
+      plugins: [stagedPi, englishZod],
       // For the CommonJS libraries, which ask only for Node's own modules.
       banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
     }),
+    esbuild.build({ ...common, entryPoints: { pi: "src/pi/entry.ts" }, plugins: [stagedPi] }),
     // Another pi loads the extension by path. Only to a `.ts` file is it sure to supply its own package.
     esbuild.build({
       ...common,

@@ -133,7 +133,7 @@ const OWN_SHELL = `async (pi) => {
 scenario("an extension's own bash or powershell is used, asked about and streamed once", {
   extensions: { shell: OWN_SHELL },
 }, async (world) => {
-  const command = "echo a; sleep 0.2; echo b; env | grep PI_ACP; true";
+  const command = "echo a; sleep 0.2; echo b; env | grep -E 'PI_ACP|DENO_(TLS|V8)'; true";
   world.model.says(calls("bash", { command }), calls("powershell", { command }));
   const thread = await world.open(ZED);
   await thread.prompt("Go");

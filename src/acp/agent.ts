@@ -1,24 +1,19 @@
 /** One connection to an editor: its profile, its sessions, and the steps that both versions' methods share. @module */
-import { NAME, VERSION } from "../base/self.ts";
 import { commandNames } from "../session/commands/table.ts";
 import type { Prompt } from "../session/prompt.ts";
 import type { Session } from "../session/session.ts";
 import { type Runtime, Sessions } from "../session/sessions.ts";
-import { MAX_INPUT_BYTES } from "../session/terminals.ts";
 import type { Turn } from "../session/turn.ts";
-import { airCapabilities } from "./air/negotiation.ts";
 import { fileReportHooks } from "./air/file_report.ts";
 import { Auth } from "./auth.ts";
 import { AcpEditor, type Client, type ViewType } from "./editor.ts";
 import { toRequestError } from "./errors.ts";
 import { type SetupRequest, toSetup } from "./from_acp.ts";
-import { type Json, withAir, type WithMeta } from "./meta.ts";
+import { type Json, type WithMeta } from "./meta.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Profile } from "./profile.ts";
 import { toPrompt } from "./to_prompt.ts";
 import type { View } from "./view.ts";
-
-export const AGENT_INFO = { name: NAME, title: "Pier", version: VERSION };
 
 export class Agent {
   readonly editor: AcpEditor;
@@ -52,27 +47,6 @@ export class Agent {
   initialize(profile: Profile, client: Client, view: ViewType): Profile {
     this.editor.meet(profile, client, view);
     return profile;
-  }
-
-  /** The `_meta` of the answer to `initialize`, which advertises the methods that ACP does not define. */
-  extensionsMeta(): Json {
-    const { air, terminalInput } = this.profile;
-    const result = {
-      _meta: {
-        steering: { supported: true },
-        sessionRead: { supported: true },
-        ...terminalInput &&
-          {
-            terminal_input: {
-              supported: true,
-              controlMethod: "_terminal/input",
-              encoding: "utf8",
-              maxBytes: MAX_INPUT_BYTES,
-            },
-          },
-      },
-    };
-    return (air ? withAir(result, airCapabilities(this.profile)) : result)._meta;
   }
 
   viewOf(sessionId: string): View {

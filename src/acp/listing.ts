@@ -1,6 +1,6 @@
 /** `session/list`: newest first, in pages whose cursor names a place in that order and so survives changes. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
-import { sha256 } from "../base/disk.ts";
+import { checksum } from "../base/disk.ts";
 import { oneOf } from "../base/failure.ts";
 import type { Stored } from "../history/catalog.ts";
 import type { Sessions } from "../session/sessions.ts";
@@ -68,7 +68,7 @@ function compare([timeA, idA]: Place, [timeB, idB]: Place): number {
 }
 
 function cursorAt([time, id]: Place, query: string): string {
-  return `${time}~${id}~${sha256(`${time} ${id} ${query}`).slice(0, 12)}`;
+  return `${time}~${id}~${checksum(`${time} ${id} ${query}`)}`;
 }
 
 function placeIn(cursor: string, query: string): Place {

@@ -10,7 +10,7 @@ export const STORED_LOGIN = "pi-credentials";
 const SHARED_VARIABLES = ["PI_CODING_AGENT_DIR"];
 
 export function loginCommand(): [string, ...string[]] {
-  return selfCommand("login", ...agentDirArgs());
+  return selfCommand(["login", ...agentDirArgs()]);
 }
 
 export function loginMethods({ terminalAuth, terminalAuthCommand, air }: Profile): AuthMethod[] {

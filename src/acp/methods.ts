@@ -13,15 +13,6 @@ import { toSetup } from "./from_acp.ts";
 import { listSessions } from "./listing.ts";
 import { providerMethods } from "./providers.ts";
 
-export const SESSION_CAPABILITIES = {
-  delete: {},
-  additionalDirectories: {},
-  systemPrompt: {},
-  fork: {},
-  archive: {},
-  title: {},
-};
-
 const SETTERS: Record<string, (session: Session, value: unknown) => void | Promise<void>> = {
   mode: ({ choices }, value) => choices.setMode(value),
   model: ({ choices }, value) => choices.setModel(value),

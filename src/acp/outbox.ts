@@ -3,11 +3,14 @@ import { trace } from "../base/trace.ts";
 
 /** About one screen frame. */
 const MERGE_MS = 15;
+/** Nobody reads a command's output as it scrolls by, so it goes out on only one tick in so many. */
+const OUTPUT_TICKS = 7;
 /** Clients limit a message's size, so longer text goes in several. */
 const MAX_PIECE_LENGTH = 1024 * 1024;
 const BACKLOG_LENGTH = 1024 * 1024;
 
 interface Stream {
+  /** Which message the text belongs to; empty for a command's output. */
   key: string;
   text: string;
   render(text: string): object;
@@ -22,6 +25,7 @@ export class Outbox {
   #length = 0;
   #writing?: Promise<void>;
   #timer?: ReturnType<typeof setTimeout>;
+  #ticks = 0;
   #broken = false;
 
   constructor(write: (bytes: Uint8Array) => Promise<number>, onBroken: () => void) {
@@ -59,19 +63,25 @@ export class Outbox {
   }
 
   #tick(): void {
-    for (const [lane, { text }] of this.#streams) if (!text) this.#streams.delete(lane);
-    this.#releaseText();
+    this.#ticks++;
+    for (const [lane, stream] of this.#streams) {
+      if (!stream.key && this.#ticks % OUTPUT_TICKS !== 0) continue;
+      if (stream.text) this.#release(stream);
+      else this.#streams.delete(lane);
+    }
     this.#timer = this.#streams.size > 0 ? setTimeout(() => this.#tick(), MERGE_MS) : undefined;
   }
 
   #releaseText(): void {
-    for (const stream of this.#streams.values()) {
-      while (stream.text) {
-        // A cut must not part a surrogate pair.
-        const end = MAX_PIECE_LENGTH + (/[\udc00-\udfff]/.test(stream.text[MAX_PIECE_LENGTH] ?? "") ? 1 : 0);
-        this.#enqueue(stream.render(stream.text.slice(0, end)));
-        stream.text = stream.text.slice(end);
-      }
+    for (const stream of this.#streams.values()) this.#release(stream);
+  }
+
+  #release(stream: Stream): void {
+    while (stream.text) {
+      // A cut must not part a surrogate pair.
+      const end = MAX_PIECE_LENGTH + (/[\udc00-\udfff]/.test(stream.text[MAX_PIECE_LENGTH] ?? "") ? 1 : 0);
+      this.#enqueue(stream.render(stream.text.slice(0, end)));
+      stream.text = stream.text.slice(end);
     }
   }
 

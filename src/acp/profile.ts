@@ -71,7 +71,7 @@ export function v2Profile({ capabilities: offered = {}, info }: v2.InitializeReq
 }
 
 function sharedProfile(offered: v1.ClientCapabilities | v2.ClientCapabilities, info?: v1.Implementation | null) {
-  const name = info?.name ?? "";
+  const name = typeof info?.name === "string" ? info.name : "";
   const block = airOf(offered);
   const wellFormed = Number.isInteger(block?.version) && Number(block?.version) >= 1 &&
     Array.isArray(block?.capabilities);

@@ -26,7 +26,7 @@ export async function startRunner(launch: ShellLaunch, files: TaskFiles, timeout
     : join(Deno.makeTempDirSync({ prefix: "pier-task-" }), "s");
   const timeoutMs = timeoutSeconds && Math.min(timeoutSeconds * 1000, MAX_TIMER_MS);
   const job: RunnerJob = { launch, socket, files, timeoutMs, orphanMs: ORPHAN_MS };
-  const [file, ...args] = selfCommand(RUNNER_FLAG);
+  const [file, ...args] = selfCommand([RUNNER_FLAG]);
   const options = {
     args,
     cwd: launch.cwd,

@@ -20,6 +20,14 @@ export function sha256(data: string | Uint8Array): string {
   return process.getBuiltinModule("node:crypto").hash("sha256", data, "hex");
 }
 
+/** A short stand-in for a text, where nobody gains by forging one. Unlike `sha256`, it has no module to load. */
+export function checksum(text: string): string {
+  return [...text].reduce(
+    (sum, character) => BigInt.asUintN(64, (sum ^ BigInt(character.codePointAt(0)!)) * 0x100000001b3n),
+    0xcbf29ce484222325n,
+  ).toString(36);
+}
+
 /** Runs a file operation, giving `undefined` if its path does not exist. */
 export function ifExists<T>(operation: () => T): T | undefined {
   try {

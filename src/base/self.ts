@@ -1,5 +1,4 @@
 /** How this program starts itself and finds its files. All that differs in a compiled binary is here. @module */
-import { join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 
 export const NAME: string = manifest.name;
@@ -22,11 +21,13 @@ export const DENO_FLAGS: string[] = [
 
 /** A path in the payload. The bundled code, this module included, lies in its `app` folder. */
 export function payloadPath(...parts: string[]): string {
-  return join(import.meta.dirname!, "..", ...parts);
+  // Loading `node:path` would hold up the start of pi.
+  const [, payload, separator] = import.meta.dirname!.match(/^(.*)([\\/])/)!;
+  return [payload, ...parts].join(separator);
 }
 
-/** The command that starts this program. */
-export function selfCommand(...args: string[]): [string, ...string[]] {
-  const script = Deno.build.standalone ? [] : ["run", ...DENO_FLAGS, payloadPath("app", "main.js")];
+/** The command that starts this program. pi has its own script, as a file's code cache serves one set of V8 flags. */
+export function selfCommand(args: string[], entry: "main.js" | "pi.js" = "main.js"): [string, ...string[]] {
+  const script = Deno.build.standalone ? [] : ["run", ...DENO_FLAGS, payloadPath("app", entry)];
   return [Deno.execPath(), ...script, ...args];
 }

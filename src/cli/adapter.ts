@@ -1,21 +1,21 @@
-/** The adapter role. pi's start is the long wait, so it begins before any of our larger modules is loaded. @module */
+/** The adapter role. @module */
+import { serve } from "../acp/stdio.ts";
 import { log, setLogLevel } from "../base/log.ts";
 import { startTrace } from "../base/trace.ts";
 import { spawnStandby } from "../pi/child.ts";
 import type { Settings } from "./settings.ts";
 
-export async function runAdapter(settings: Settings): Promise<never> {
+export async function runAdapter(settings: Settings, early?: Deno.ChildProcess): Promise<never> {
   setLogLevel(settings.logLevel);
   if (settings.trace) startTrace(settings.trace);
   if (settings.shellEnv) await (await import("./shell_env.ts")).adoptShellEnvironment();
-  const standby = settings.piCommand ? undefined : spawnStandby();
+  const standby = settings.piCommand ? undefined : early ?? spawnStandby();
   // One session's fault must not end the others.
   addEventListener("unhandledrejection", (event) => survive(event, event.reason));
   addEventListener("error", (event) => survive(event, event.error));
   // The SDK reports a client's mistakes here, and some editors show each line of stderr as an error.
   console.error = (message) => log("warn", String(message));
-  const { serveEditor } = await import("./runtime.ts");
-  await serveEditor(settings, standby);
+  await serve(async () => (await import("./runtime.ts")).createRuntime(settings, standby));
   Deno.exit(0);
 }
 

@@ -4,7 +4,7 @@ import { selfCommand } from "../base/self.ts";
 import { piRoleEnvironment } from "../pi/environment.ts";
 
 export async function runPiCommand(args: string[]): Promise<never> {
-  const [file, ...rest] = selfCommand(...args);
+  const [file, ...rest] = selfCommand(args, "pi.js");
   const child = new Deno.Command(file, { args: rest, clearEnv: true, env: piRoleEnvironment() }).spawn();
   // The terminal sends Ctrl-C to pi as well.
   Deno.addSignalListener("SIGINT", ignore);

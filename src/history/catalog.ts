@@ -1,6 +1,6 @@
 /** Finds and lists stored sessions. Each listing checks every file's size and time, so the cache is never stale. @module */
-import { join } from "node:path";
-import { listDir, readJson, sha256, stat, statePath, writeAtomically } from "../base/disk.ts";
+import { join, sep } from "node:path";
+import { checksum, listDir, readJson, stat, statePath, writeAtomically } from "../base/disk.ts";
 import { log, logFailure } from "../base/log.ts";
 import { folderKey, realPath } from "../workspace/roots.ts";
 import { isSessionId, type SessionFolders } from "./folders.ts";
@@ -16,6 +16,8 @@ const CACHE_VERSION = 1;
 export class Catalog {
   readonly folders: SessionFolders;
   readonly #caches = new Map<string, FolderCache>();
+  /** By default folder, one of its sessions. */
+  readonly #samples = new Map<string, Stored>();
   /** Projects that the editor has named, whose settings may point to a session folder of their own. */
   readonly #projects = new Set<string>();
 
@@ -31,11 +33,12 @@ export class Catalog {
     const belongs = ({ cwd }: Summary): boolean =>
       verdicts.get(cwd) ?? verdicts.set(cwd, keys.has(folderKey(cwd))).get(cwd)!;
     // A default folder is named after its project, so one of its sessions speaks for all of them.
+    const usual = new Set(this.foldersOf(projects));
     const others = this.folders.defaults().filter((folder) => {
-      const sample = this.#anyIn(folder);
+      const sample = !usual.has(folder) && this.#anyIn(folder);
       return sample && belongs(sample);
     });
-    return [...new Set([...this.foldersOf(projects), ...others])].flatMap((folder) => this.#scan(folder)).filter(
+    return [...usual, ...others].flatMap((folder) => this.#scan(folder)).filter(
       belongs,
     );
   }
@@ -68,7 +71,7 @@ export class Catalog {
     const names = sessionNames(folder);
     let changed = names.length !== Object.keys(before).length;
     for (const name of names) {
-      const stamp = stampOf(join(folder, name));
+      const stamp = stampOf(folder + sep + name);
       const fresh = before[name]?.[0] === stamp;
       after[name] = fresh ? before[name] : [stamp, this.#read(folder, name)];
       changed ||= !fresh;
@@ -86,7 +89,6 @@ export class Catalog {
       if (stored) return this.#samples.set(folder, stored).get(folder);
     }
   }
-  readonly #samples = new Map<string, Stored>();
 
   #cacheOf(folder: string): FolderCache {
     return this.#caches.get(folder) ?? readJson(cachePath(folder)) ?? {};
@@ -122,7 +124,7 @@ function stampOf(path: string): string {
 }
 
 function cachePath(folder: string): string {
-  return statePath("cache", `sessions-${CACHE_VERSION}-${sha256(folder).slice(0, 24)}.json`);
+  return statePath("cache", `sessions-${CACHE_VERSION}-${checksum(folder)}.json`);
 }
 
 function save(folder: string, cache: FolderCache): void {

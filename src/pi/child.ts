@@ -7,7 +7,7 @@ import { piRoleEnvironment, STANDBY_FLAG, userEnvironment } from "./environment.
 const PIPED = { stdin: "piped", stdout: "piped", stderr: "piped", clearEnv: true, detached: true } as const;
 
 export function spawnStandby(): Deno.ChildProcess {
-  const [file, ...args] = selfCommand(STANDBY_FLAG);
+  const [file, ...args] = selfCommand([STANDBY_FLAG], "pi.js");
   // The adapter's own folder may be deleted while it runs.
   return new Deno.Command(file, { ...PIPED, args, env: piRoleEnvironment(), cwd: import.meta.dirname }).spawn();
 }

@@ -10,7 +10,10 @@ import { warmUp } from "./warm_up.ts";
 
 const SHELL = /^(ba|da|z|k|fi)?sh(\.exe)?$|^(pwsh|powershell)(\.exe)?$/i;
 
-export async function runPi(args: string[]): Promise<void> {
+// An extension that relaunches a compiled binary may put the script's path first, as it would for Node.
+await runPi(Deno.args.slice(Deno.args[0] === process.argv[1] ? 1 : 0));
+
+async function runPi(args: string[]): Promise<void> {
   const userValues = restoreEnvironment();
   // `main` leaves these to the executable that calls it.
   Object.assign(process.env, { PI_CODING_AGENT: "true", AI_AGENT: "pi", [ROLE_VARIABLE]: "pi" });
@@ -31,15 +34,18 @@ export async function runPi(args: string[]): Promise<void> {
 
 /** The variables that pi itself must keep stay out of the user's commands, where `pier-acp` would act as pi. */
 function restoreForShells(userValues: Record<string, string | null>): void {
-  const ours = Object.keys(userValues).filter((name) => userValues[name] === null && name in process.env);
+  const restored = (env: Record<string, string | undefined>): [string, string][] =>
+    Object.entries(env).flatMap(([name, value]): [string, string][] => {
+      const own = name in userValues && value === process.env[name] ? userValues[name] : value;
+      return typeof own === "string" ? [[name, own]] : [];
+    });
   watchSpawns({
     before(options) {
       const isCommand = options.file !== process.execPath && (options.detached || SHELL.test(basename(options.file)));
       if (!isCommand) return;
-      options.envPairs = options.envPairs?.filter((pair) => !ours.includes(pair.split("=", 1)[0]));
-      options.env = Object.fromEntries(
-        Object.entries(options.env ?? process.env).filter(([name]) => !ours.includes(name)),
-      );
+      const entries = restored(options.env ?? process.env);
+      options.env = Object.fromEntries(entries);
+      options.envPairs = entries.map((entry) => entry.join("="));
     },
   });
 }

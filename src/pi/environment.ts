@@ -3,6 +3,9 @@ import { NAME, ROLE_VARIABLE } from "../base/self.ts";
 
 export const STANDBY_FLAG = "--pier-standby";
 
+/** With `--no-lazy` all of pi's functions go into the code cache, which nearly halves a standby's time to its first token. */
+export const PI_V8_FLAGS = "--max-semi-space-size=1,--no-lazy";
+
 /** Carries the user's values of the variables that we change for Deno's sake. */
 const SAVED = "PI_ACP_SAVED_ENV";
 
@@ -10,7 +13,7 @@ const SAVED = "PI_ACP_SAVED_ENV";
 const FOR_DENO: Record<string, string | undefined> = {
   DENO_TLS_CA_STORE: Deno.env.get("DENO_TLS_CA_STORE") ?? "system,mozilla",
   DENO_NO_UPDATE_CHECK: "1",
-  DENO_V8_FLAGS: undefined,
+  DENO_V8_FLAGS: PI_V8_FLAGS,
   NODE_OPTIONS: undefined,
 };
 
@@ -35,8 +38,8 @@ export function piRoleEnvironment(): Record<string, string> {
 export function restoreEnvironment(): Record<string, string | null> {
   const saved: Record<string, string | null> = { ...JSON.parse(Deno.env.get(SAVED) ?? "{}"), [SAVED]: null };
   for (const [name, value] of Object.entries(saved)) {
-    // Deno reads this one only at the first connection.
-    if (name === "DENO_TLS_CA_STORE") continue;
+    // Deno reads one only at the first connection, and a relaunched pi needs them all.
+    if (FOR_DENO[name]) continue;
     if (value === null) Deno.env.delete(name);
     else Deno.env.set(name, value);
   }

@@ -114,9 +114,9 @@ export class PiLink {
     };
   }
 
-  /** Takes note of what a turn wrote, so that the next one starts without that work. */
-  settle(): void {
-    this.#lane.run(() => this.#owner.busy() ? undefined : this.#fresh()).catch(ignore);
+  /** pi has just finished a run without trouble, so the file ends with its own last entry and need not be checked. */
+  noteWritten(): void {
+    this.#seenBytes = this.#size();
   }
 
   /** Replaces pi. If the new one fails to start, the old one stays. */

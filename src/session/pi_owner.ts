@@ -2,6 +2,7 @@
 import { ignore } from "../base/async.ts";
 import { readSessionFile } from "../history/session_file.ts";
 import type { PiListener } from "../pi/process.ts";
+import { Usage } from "./features/usage.ts";
 import { gate } from "./gate.ts";
 import type { LinkOwner } from "./pi_link.ts";
 import type { Session } from "./session.ts";
@@ -53,6 +54,7 @@ export function linkOwner(session: Session): LinkOwner {
 function extensionCalls(session: Session): PiListener["calls"] {
   return {
     changed: () => void session.pi.describe().catch(ignore),
+    stats: (stats) => session.feature(Usage).show(stats),
     gate: (call, signal) => gate(session, call, signal),
     runCommand: (params, signal) => session.terminals.run(params, signal),
 

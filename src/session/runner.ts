@@ -80,6 +80,7 @@ export class Runner {
         this.#session.pi.running?.send({ type: "clear_queue" }, ignore);
         this.#session.pi.running?.send({ type: "abort" }, ignore);
       } else {
+        if (event.type === "settled" && effect.ending.reason !== "error") this.#session.pi.noteWritten();
         this.#end.resolve(effect.ending);
         this.#end = Promise.withResolvers();
       }

@@ -251,7 +251,7 @@ export class Session {
     if (this.closed) return;
     // A pi reads the credentials as it starts, so the next one sees a login made in the meantime.
     if (ending.reason === "error" && ending.failure.kind === "auth") this.pi.sleep().catch(ignore);
-    else this.pi.settle();
+
     this.syncSoon();
     this.host.turnEnded(this, ending);
   }

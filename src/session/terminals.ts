@@ -5,9 +5,9 @@ import { onAbort } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { type RunningCommand, startCommand } from "../workspace/shell.ts";
 import type { Card } from "./events.ts";
+import { MAX_INPUT_BYTES } from "./limits.ts";
 import type { Session } from "./session.ts";
 
-export const MAX_INPUT_BYTES = 65_536;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export class Terminals {

@@ -1,7 +1,7 @@
 /** The methods that only Air calls, each with the capability that switches it on. @module */
 import { oneOf } from "../../base/failure.ts";
 import { findTurn, moveTo } from "../../session/branches.ts";
-import { Goal, GOAL_ACTIONS } from "../../session/features/goal.ts";
+import { Goal } from "../../session/features/goal.ts";
 import { rename, setArchived } from "../../session/library.ts";
 import type { Session } from "../../session/session.ts";
 import type { Agent } from "../agent.ts";
@@ -9,7 +9,7 @@ import { invalid } from "../errors.ts";
 import type { ExtensionMethods } from "../extensions.ts";
 import { absolutePath, stringParam } from "../from_acp.ts";
 import { type Json, objectAt } from "../meta.ts";
-import { GOAL_METHOD } from "./negotiation.ts";
+import { GOAL_ACTIONS, GOAL_METHOD } from "./negotiation.ts";
 import { indexedRow } from "./session_index.ts";
 import { Subscriptions } from "./subscriptions.ts";
 

@@ -1,9 +1,10 @@
 /** What Pier tells Air that it supports. @module */
-import { GOAL_ACTIONS } from "../../session/features/goal.ts";
+import type { GoalAction } from "../../session/features/goal.ts";
 import type { Json } from "../meta.ts";
 import type { Profile } from "../profile.ts";
 
 export const GOAL_METHOD = "_session/goal";
+export const GOAL_ACTIONS: GoalAction[] = ["set", "pause", "resume", "clear"];
 
 const BOTH_VERSIONS = ["agentFileChangeReport", "customInstructions", "sessionFailure", "recommendedValue"];
 /** v2 has standard forms of these. */

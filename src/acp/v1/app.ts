@@ -2,12 +2,12 @@
 import * as acp from "@agentclientprotocol/sdk/unstable";
 import { onAbort } from "../../base/async.ts";
 import type { Session } from "../../session/session.ts";
-import { type Agent, AGENT_INFO } from "../agent.ts";
+import type { Agent } from "../agent.ts";
 import { stringParam } from "../from_acp.ts";
-import { loginMethods } from "../login_methods.ts";
+import { AGENT_INFO, v1Handshake } from "../handshake.ts";
 import { withMeta } from "../meta.ts";
-import { addSharedMethods, SESSION_CAPABILITIES } from "../methods.ts";
-import { type Profile, v1Profile } from "../profile.ts";
+import { addSharedMethods } from "../methods.ts";
+import { v1Profile } from "../profile.ts";
 import * as toAcp from "../to_acp.ts";
 import { V1View } from "./view.ts";
 
@@ -17,16 +17,7 @@ export function v1App(agent: Agent): acp.AgentApp {
 
   app.onRequest(
     "initialize",
-    guarded(({ params, client }) => {
-      const profile = agent.initialize(v1Profile(params), client, V1View);
-      return {
-        protocolVersion: 1,
-        agentInfo: AGENT_INFO,
-        agentCapabilities: capabilities(profile),
-        authMethods: loginMethods(profile),
-        _meta: agent.extensionsMeta(),
-      };
-    }),
+    guarded(({ params, client }) => v1Handshake(agent.initialize(v1Profile(params), client, V1View))),
   );
   app.onRequest("authenticate", guarded(({ params }) => agent.auth.logIn(params.methodId)));
   app.onRequest("logout", guarded(() => agent.auth.logOut()));
@@ -75,16 +66,4 @@ async function prompt(
   const recorded = air?.withFailure(response, outcome.failure);
   if (!recorded) throw outcome.failure.with(outcome.facts);
   return recorded;
-}
-
-function capabilities({ air }: Profile): acp.AgentCapabilities {
-  return {
-    loadSession: true,
-    promptCapabilities: { image: true, embeddedContext: true },
-    mcpCapabilities: { http: true, sse: true, acp: true },
-    sessionCapabilities: { list: {}, resume: {}, close: {}, ...SESSION_CAPABILITIES, ...air && { subagents: {} } },
-    auth: { status: {}, logout: {} },
-    providers: {},
-    _meta: { authStatus: {} },
-  };
 }

@@ -4,10 +4,11 @@ import type { Stream } from "@agentclientprotocol/sdk/unstable";
 import { onAbort } from "../../base/async.ts";
 import type { Session } from "../../session/session.ts";
 import { submissionOf } from "../../session/turn.ts";
-import { type Agent, AGENT_INFO } from "../agent.ts";
+import type { Agent } from "../agent.ts";
 import { invalid } from "../errors.ts";
+import { AGENT_INFO, extensionsMeta, SESSION_CAPABILITIES } from "../handshake.ts";
 import { loginMethods } from "../login_methods.ts";
-import { addSharedMethods, SESSION_CAPABILITIES } from "../methods.ts";
+import { addSharedMethods } from "../methods.ts";
 import { type Profile, v2Profile } from "../profile.ts";
 import { v1App } from "../v1/app.ts";
 import { V2View } from "./view.ts";
@@ -39,7 +40,7 @@ function v2App(agent: Agent): acp.AgentApp {
         info: AGENT_INFO,
         capabilities: CAPABILITIES,
         authMethods: authMethods(profile),
-        _meta: agent.extensionsMeta(),
+        _meta: extensionsMeta(profile),
       };
     }),
   );

@@ -97,7 +97,7 @@ async function report(session: Session, statuses: Map<string, string>): Promise<
     ...statuses.entries().map(([key, text]) => escapeMarkdown(`${key}: ${text}`)),
   ];
   const terminal = file
-    ? `\n\nTo continue in a terminal:\n\n${fence(commandLine(selfCommand("pi", "--session", file)), "sh")}`
+    ? `\n\nTo continue in a terminal:\n\n${fence(commandLine(selfCommand(["pi", "--session", file])), "sh")}`
     : "";
   return bullets(lines) + terminal;
 }

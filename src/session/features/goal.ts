@@ -5,8 +5,7 @@ import { type Goal as StoredGoal, lastRecord } from "../../history/records.ts";
 import { type Command, type Feature, type HostedTool, parameters, textResult } from "../feature.ts";
 import type { Session } from "../session.ts";
 
-export const GOAL_ACTIONS = ["set", "pause", "resume", "clear"] as const;
-export type GoalAction = typeof GOAL_ACTIONS[number];
+export type GoalAction = "set" | "pause" | "resume" | "clear";
 
 export class Goal implements Feature {
   readonly #session: Session;

@@ -1,8 +1,10 @@
 /** Reports the context in use and the cost, after each turn and when a session opens. @module */
+import type { SessionStats } from "../../../extensions/pi_types.ts";
 import { ignore } from "../../base/async.ts";
 import type { PiEvent } from "../../pi/process.ts";
 import type { Feature } from "../feature.ts";
 import type { Session } from "../session.ts";
+import type { Turn } from "../turn.ts";
 
 export class Usage implements Feature {
   readonly #session: Session;
@@ -14,14 +16,18 @@ export class Usage implements Feature {
   }
 
   async report(): Promise<void> {
-    const stats = await this.#session.pi.running?.extension.call("stats").catch(ignore);
+    this.show(await this.#session.pi.running?.extension.call("stats").catch(ignore));
+  }
+
+  show(stats: SessionStats | undefined): void {
     if (!stats?.contextUsage) return;
     const { tokens, contextWindow: size } = stats.contextUsage;
     this.#session.show({ type: "usage", used: Math.round(tokens ?? this.#afterCompaction), size, cost: stats.cost });
   }
 
-  afterTurn(): Promise<void> {
-    return this.report();
+  /** A run reports by itself, but a command may have cost something too. */
+  afterTurn(turn: Turn): Promise<void> | void {
+    if (!turn.ranModel) return this.report();
   }
 
   opened(): void {
