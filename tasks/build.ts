@@ -1,14 +1,14 @@
 /** Stages the payload in `dist/`: our bundled code, pi's prebuilt bundle and the files that they need. @module */
 import { cpSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import { listDir, remove } from "../src/base/disk.ts";
-import { DENO_FLAGS, NAME } from "../src/base/self.ts";
-import { commandLine } from "../src/base/text.ts";
+import { DENO_FLAGS } from "../src/base/self.ts";
+import { starterName, starterScript } from "../src/base/starter.ts";
+import { LICENCES_FILE, licencesOf } from "./licences.ts";
+import { DIST, ROOT } from "./release.ts";
 
-const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const DIST = join(ROOT, "dist");
 const PI = "@earendil-works/pi-coding-agent";
 const PI_SOURCE = realpathSync(join(ROOT, "node_modules", PI));
 
@@ -36,7 +36,7 @@ const PI_PACKAGES = ["@earendil-works/pi-ai", "@earendil-works/pi-agent-core", "
 remove(DIST);
 stagePi();
 await Promise.all([bundle(), stagePiPackages()]);
-writeStarters();
+write(starterName(), starterScript(Deno.execPath(), DIST), 0o755);
 console.log("Built dist/pier-acp");
 
 async function bundle(): Promise<void> {
@@ -50,6 +50,7 @@ async function bundle(): Promise<void> {
     mainFields: ["module", "main"],
     minifyWhitespace: true,
     minifySyntax: true,
+    metafile: true,
   };
   const stagedPi: esbuild.Plugin = {
     name: "staged-pi",
@@ -68,7 +69,7 @@ async function bundle(): Promise<void> {
         () => ({ contents: 'export { default as en } from "./en.js";' }),
       ),
   };
-  await Promise.all([
+  const results = await Promise.all([
     esbuild.build({
       ...common,
       entryPoints: { main: "src/main.ts" },
@@ -87,7 +88,11 @@ async function bundle(): Promise<void> {
     }),
   ]);
   await esbuild.stop();
-  Deno.writeTextFileSync(join(DIST, "app", "package.json"), '{ "type": "module" }\n');
+  // The npm launcher reads the flags here.
+  write("app/package.json", JSON.stringify({ type: "module", denoFlags: DENO_FLAGS }));
+  const bundled = results.flatMap(({ metafile }) => Object.keys(metafile!.inputs))
+    .flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
+  write(LICENCES_FILE, licencesOf([PI_SOURCE, ...new Set(bundled.map((path) => join(ROOT, path)))]));
 }
 
 function stagePi(): void {
@@ -122,19 +127,6 @@ async function stagePiPackages(): Promise<void> {
     }
     const { version } = JSON.parse(Deno.readTextFileSync(join(PI_SOURCE, "..", "..", name, "package.json")));
     write(`pi/node_modules/${name}/package.json`, JSON.stringify({ name, version, type: "module", exports }));
-  }
-}
-
-/** Starters that run the payload on the Deno that built it, from any folder and through any link. */
-function writeStarters(): void {
-  const command = [Deno.execPath(), "run", ...DENO_FLAGS, join(DIST, "app", "main.js")];
-  const quiet = "DENO_NO_UPDATE_CHECK";
-  write("pier-acp", `#!/bin/sh\n${quiet}="\${${quiet}:-${NAME}}" exec ${commandLine(command, "linux")} "$@"\n`, 0o755);
-  if (Deno.build.os === "windows") {
-    write(
-      "pier-acp.cmd",
-      `@setlocal\r\n@if not defined ${quiet} set ${quiet}=${NAME}\r\n@${commandLine(command)} %*\r\n`,
-    );
   }
 }
 

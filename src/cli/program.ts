@@ -27,10 +27,35 @@ export async function runProgram(args: string[]): Promise<void> {
     }
   }
   const settings = (): Settings => resolveSettings(program.opts(), checkedPiArgs(rest.slice(split + 1)));
-  program.action(() => args.length === 0 ? program.help() : runAdapter(settings()));
+  /** The options given, checked, for an editor to pass. */
+  const options = (): string[] => {
+    const { piArgs } = settings();
+    const flags = program.options.flatMap((option) => {
+      const value = program.getOptionValue(option.attributeName());
+      return value === undefined ? [] : [option.long!, ...value === true ? [] : [value]];
+    });
+    return [...flags, ...piArgs.length > 0 ? ["--", ...piArgs] : []];
+  };
+  program.argument("[command]").action((command?: string) => {
+    if (command) program.error(`Cannot find the command "${command}": see ${NAME} --help`);
+    return args.length === 0 ? program.help() : runAdapter(settings());
+  });
 
+  program.command("install").description("Add Pier, with any options given, to an editor's settings")
+    .argument("[editor]", "jetbrains or zed (default: each one found)")
+    .action(async (editor?: string) => (await import("./editors/install.ts")).install(editor, options()));
+  program.command("uninstall").description("Take Pier out of an editor's settings")
+    .argument("[editor]", "jetbrains or zed (default: both)")
+    .action(async (editor?: string) => (await import("./editors/install.ts")).uninstall(editor));
+  program.command("config").description("Print the settings for an editor")
+    .argument("<editor>", "jetbrains, zed, neovim or emacs")
+    .action(async (editor: string) => (await import("./editors/snippets.ts")).printConfig(editor, options()));
   program.command("login").description("Sign in to a model provider, or save an API key").argument("[provider]")
     .action(async (provider?: string) => (await import("./login.ts")).logIn(provider, settings()));
+  program.command("doctor").description("Check the set-up, and say how to mend it").option("--json", "Print JSON")
+    .action(async ({ json = false }) => (await import("./doctor/doctor.ts")).runDoctor(settings(), options(), json));
+  program.command("trace").description("Print a file that --trace wrote, as a timeline").argument("<file>")
+    .action(async (file: string) => (await import("./timeline.ts")).printTimeline(file));
   program.command("pi").description("Run the bundled pi, with its whole command line").argument("[arguments...]");
 
   const trash = program.command("trash").description("List, restore or erase deleted sessions");

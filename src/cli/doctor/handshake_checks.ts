@@ -1,0 +1,26 @@
+/** Starts Pier as an editor would, which shows at once whether pi starts, its extensions load and a model is usable. @module */
+import { openTrialSession, type Trial } from "../../acp/trial.ts";
+import { NAME } from "../../base/self.ts";
+import { plural } from "../../base/text.ts";
+import { fail, type Finding, ok } from "./finding.ts";
+
+export async function checkHandshake(args: string[]): Promise<{ findings: Finding[]; model?: string }> {
+  const trial = await openTrialSession(args, Deno.cwd());
+  const times = Object.entries(trial.timings).map(([method, ms]) => `${method} in ${ms} ms`).join(", ");
+  const handshake = times ? [{ ...ok("handshake", times), timings: trial.timings }] : [];
+  return { findings: [...judge(trial), ...handshake], model: trial.model };
+}
+
+function judge({ model, modelCount, error }: Trial): Finding[] {
+  const loaded = ok("extensions", "All load");
+  if (!error) {
+    return [loaded, ok("models", `${plural(modelCount, "model")} with a credential; ${model} is the default`)];
+  }
+  if (error.needsLogin) {
+    const remedy = `Run "${NAME} login". If your keys are in your shell's start-up files, add --shell-env`;
+    return [loaded, fail("models", "No model has a credential", remedy)];
+  }
+  return /Failed to load extension/.test(error.message)
+    ? [fail("extensions", error.message, "Fix or remove that extension")]
+    : [fail("session", error.message, "Run again with --log-level debug, and read the log")];
+}
