@@ -45,7 +45,7 @@ export class ScriptedModel {
       hostname: "127.0.0.1",
       port: 0,
       onListen() {},
-      onError: () => Response.error(),
+      onError: (error: unknown) => new Response(String(error), { status: 500 }),
       signal: this.#stop.signal,
     };
     this.#scheme = tls ? "https" : "http";

@@ -32,7 +32,7 @@ export function toPrompt(content: unknown, profile: Profile, isPiCommand: (name:
   };
   const addLink = (uri: string, name = basename(placeOf(required(uri)))): void => {
     parts.push({ text: placeOf(required(uri)), typed: name, isText: false });
-    prompt.blocks.push({ type: "resource_link", uri, name });
+    prompt.blocks.push({ type: "resource_link", uri, name: required(name) });
   };
   const addText = (text: string): void => {
     parts.push({ text: required(text), typed: profile.air ? withoutAttachments(text) : text, isText: true });
@@ -43,12 +43,13 @@ export function toPrompt(content: unknown, profile: Profile, isPiCommand: (name:
     if (block.type === "text") addText(block.text);
     else if (block.type === "image") addImage(block.data, block.mimeType);
     else if (block.type === "resource_link") addLink(block.uri, block.name);
-    else if (block.type === "skill" && profile.version === 2) addText(`/skill:${block.name.replace(/^skill:/, "")} `);
-    else if (block.type !== "resource") {
+    else if (block.type === "skill" && profile.version === 2) {
+      addText(`/skill:${required(block.name).replace(/^skill:/, "")} `);
+    } else if (block.type !== "resource") {
       throw invalid(
         `Cannot take "${block.type}" content in a prompt: send text, images, embedded resources or resource links`,
       );
-    } else if ("blob" in block.resource && block.resource.mimeType?.startsWith("image/")) {
+    } else if (required(block.resource?.uri) && "blob" in block.resource && isImage(block.resource.mimeType)) {
       addImage(block.resource.blob, block.resource.mimeType);
     } else {
       addLink(block.resource.uri);
@@ -89,6 +90,10 @@ function placeOf(uri: string): string {
   const path = uri.startsWith("file:") ? filePath(uri) : undefined;
   const lines = uri.match(/#L(\d+)(?:[:-]L?(\d+))?$/);
   return path ? path + (lines ? ` (lines ${lines[1]}-${lines[2] ?? lines[1]})` : "") : uri;
+}
+
+function isImage(mimeType: unknown): mimeType is string {
+  return String(mimeType).startsWith("image/");
 }
 
 function resourceText(resource: v1.EmbeddedResourceResource): string {

@@ -18,8 +18,12 @@ export function logPath(): string {
   return statePath("logs", "pier-acp.log");
 }
 
+export function isLogged(level: LogLevel): boolean {
+  return LOG_LEVELS.indexOf(level) <= LOG_LEVELS.indexOf(threshold);
+}
+
 export function log(level: Exclude<LogLevel, "off">, message: string): void {
-  if (LOG_LEVELS.indexOf(level) > LOG_LEVELS.indexOf(threshold)) return;
+  if (!isLogged(level)) return;
   const entry = `${new Date().toISOString()} ${Deno.pid} ${level} ${message.slice(0, MAX_ENTRY_LENGTH)}\n`;
   try {
     const path = logPath();

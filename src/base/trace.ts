@@ -2,6 +2,8 @@
  * The record that `--trace` writes. Invariant: a value reaches it only if it is a number or a name from one of the
  * protocols, so no prompt, path or secret can. @module
  */
+import { Failure, messageOf } from "./failure.ts";
+import { isLogged, log } from "./log.ts";
 import { VERSION } from "./self.ts";
 
 export const TRACE_VERSION = 1;
@@ -45,8 +47,11 @@ let file: Deno.FsFile | undefined;
 const aliases = { id: new Map<unknown, number>(), session: new Map<unknown, number>() };
 
 export function startTrace(path: string): void {
-  file = Deno.openSync(path, { write: true, create: true, truncate: true, mode: 0o600 });
-
+  try {
+    file = Deno.openSync(path, { write: true, create: true, truncate: true, mode: 0o600 });
+  } catch (error) {
+    throw new Failure("invalid", `Cannot write the trace: correct --trace (${messageOf(error)})`);
+  }
   write({
     trace: "pier-acp",
     version: TRACE_VERSION,
@@ -57,21 +62,21 @@ export function startTrace(path: string): void {
 }
 
 export function trace(direction: Direction, record: unknown, bytes?: number): void {
-  if (!file || typeof record !== "object" || !record) return;
+  if (!(file || isLogged("debug")) || typeof record !== "object" || !record) return;
   const message = record as Message;
   const sessionId = message.params?.sessionId;
   const code = message.error?.code;
-  write(
-    {
-      ms: Math.round(performance.now() * 10) / 10,
-      direction,
-      name: nameOf(direction, message),
-      id: idOf(direction, message),
-      session: sessionId === undefined ? undefined : alias(aliases.session, sessionId),
-      error: typeof code === "number" ? code : (Boolean(message.error) || message.success === false || undefined),
-      bytes: bytes ?? JSON.stringify(record).length,
-    } satisfies TraceEntry,
-  );
+  const entry: TraceEntry = {
+    ms: Math.round(performance.now() * 10) / 10,
+    direction,
+    name: nameOf(direction, message),
+    id: idOf(direction, message),
+    session: sessionId === undefined ? undefined : alias(aliases.session, sessionId),
+    error: typeof code === "number" ? code : (Boolean(message.error) || message.success === false || undefined),
+    bytes: bytes ?? JSON.stringify(record).length,
+  };
+  write(entry);
+  if (entry.id) log("debug", JSON.stringify(entry));
 }
 
 function nameOf(direction: Direction, { type, method, params }: Message): string | undefined {

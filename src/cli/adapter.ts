@@ -1,12 +1,14 @@
 /** The adapter role. @module */
 import { serve } from "../acp/stdio.ts";
 import { log, setLogLevel } from "../base/log.ts";
+import { VERSION } from "../base/self.ts";
 import { startTrace } from "../base/trace.ts";
 import { spawnStandby } from "../pi/child.ts";
 import type { Settings } from "./settings.ts";
 
 export async function runAdapter(settings: Settings, early?: Deno.ChildProcess): Promise<never> {
   setLogLevel(settings.logLevel);
+  log("info", `Pier ${VERSION} started on ${Deno.build.target}`);
   if (settings.trace) startTrace(settings.trace);
   if (settings.shellEnv) await (await import("./shell_env.ts")).adoptShellEnvironment();
   const standby = settings.piCommand ? undefined : early ?? spawnStandby();

@@ -25,7 +25,7 @@ export function printTimeline(path: string): void {
   const { title, entries } = readTrace(path);
   const { steps, unanswered } = pair(entries);
   const lines = steps.map((step) => format(step, unanswered.has(step)));
-  const slow = steps.filter(({ took = 0 }) => took >= SLOW_MS).length;
+  const slow = steps.filter(isSlow).length;
   const summary = `${plural(entries.length, "message")}, ${plural(slow, "slow step")}, ${unanswered.size} unanswered`;
   console.log([title, "", ...lines, "", summary].join("\n"));
 }
@@ -80,6 +80,10 @@ function pair(entries: TraceEntry[]): { steps: Step[]; unanswered: Set<Step> } {
   return { steps, unanswered: new Set(open.values()) };
 }
 
+function isSlow({ took, silence = 0 }: Step): boolean {
+  return (took ?? silence) >= SLOW_MS;
+}
+
 function format(step: Step, unanswered: boolean): string {
   const { ms, direction, name = "answer", id, session, error, bytes, count, took, silence = 0 } = step;
   const outcome = error ? `failed${error === true ? "" : ` with ${error}`}` : "answered";
@@ -90,8 +94,7 @@ function format(step: Step, unanswered: boolean): string {
     session && `(session ${session})`,
     took !== undefined && `${outcome} in ${took.toFixed(1)} ms`,
     `${bytes} B`,
-    took !== undefined && took >= SLOW_MS && "◀ SLOW",
-    took === undefined && silence >= SLOW_MS && `◀ SLOW: after ${Math.round(silence)} ms of silence`,
+    isSlow(step) && `◀ SLOW${took === undefined ? `: after ${Math.round(silence)} ms of silence` : ""}`,
     unanswered && "◀ NO ANSWER",
   ];
   return `${ms.toFixed(1).padStart(10)}  ${DIRECTIONS[direction].label}  ${notes.filter(Boolean).join(" ")}`;

@@ -70,10 +70,10 @@ export function summarize(bytes: Uint8Array): Summary | undefined {
   const answer = message("last", "assistant");
   return {
     id: header.id,
-    cwd: (isScratch(header.cwd) && record("workspace")?.cwd) || header.cwd,
-    title: name || record("title")?.title || oneLine(textOf(message("first", "user")?.content), TITLE_LENGTH) ||
-      undefined,
-    archived: record("archive")?.archived ?? false,
+    cwd: (isScratch(header.cwd) && asText(record("workspace")?.cwd)) || header.cwd,
+    title: asText(name) ?? asText(record("title")?.title) ??
+      asText(oneLine(textOf(message("first", "user")?.content), TITLE_LENGTH)),
+    archived: record("archive")?.archived === true,
     updatedAt: Math.max(
       prompt?.at ?? 0,
       answer?.at ?? 0,
@@ -84,8 +84,13 @@ export function summarize(bytes: Uint8Array): Summary | undefined {
     model: answer && `${answer.provider}/${answer.model}`,
     failed: answer?.stopReason === "error",
     cost: text.matchAll(COST).reduce((sum, [, total]) => sum + Number(total), 0),
-    parentFile: header.parentSession,
+    parentFile: asText(header.parentSession),
   };
+}
+
+/** One damaged value would make an editor refuse the whole list. */
+function asText(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
 }
 
 const decoder = new TextDecoder();

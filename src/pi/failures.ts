@@ -40,14 +40,20 @@ export function isRefusal(message: AssistantMessage): boolean {
 export function exitFailure({ code, signal }: Deno.CommandStatus, rawStderr: string, wasReady: boolean): Failure {
   const stderr = stripAnsi(rawStderr).replace(/^(Hint: Start without ext|Warning: No project session).*$/gm, "").trim();
   const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
-  const extension = stderr.match(/Failed to load extension "(.+?)"/)?.[1];
   const summary = wasReady
     ? `pi ${how}; the next prompt restarts it`
-    : extension
-    ? `Cannot start pi, which ${how}, as the extension "${extension}" failed to load: ` +
-      `fix or remove it, or add "-- --no-extensions" to Pier's arguments`
-    : `Cannot start pi, which ${how}`;
+    : `Cannot start pi, which ${how}${causeOfFailedStart(stderr)}`;
   return new Failure("pi_died", stderr ? `${summary}\n${stderr}` : summary, { exitCode: code, stderr });
+}
+
+function causeOfFailedStart(stderr: string): string {
+  const extension = stderr.match(/Failed to load extension "(.+?)"/)?.[1];
+  if (extension) {
+    return `, as the extension "${extension}" failed to load: ` +
+      `fix or remove it, or add "-- --no-extensions" to Pier's arguments`;
+  }
+  const [, reason, path] = stderr.match(/(?:EROFS|ENOSPC|EACCES): ([^,\n]+), (?:mkdir|open) '(.+?)'/) ?? [];
+  return path ? `, as it cannot write "${path}" (${reason}): mend that, or set PI_CODING_AGENT_DIR elsewhere` : "";
 }
 
 function status(codes: string): RegExp {

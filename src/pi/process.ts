@@ -140,7 +140,8 @@ export class PiProcess {
     this.#failure = failure;
     [this.#child.pid, ...this.children].forEach(killTree);
     this.#stdin.abort().catch(ignore);
-    if (this.#stderr) log("debug", `pi's stderr: ${this.#stderr}`);
+    // The rest is pi's stderr, where an extension may have printed a secret.
+    log("info", `Process ${this.#child.pid}: ${failure.message.split("\n")[0]}`);
     this.#listener.exited(failure, this);
     this.#listening.reject(failure);
     this.#started.reject(failure);

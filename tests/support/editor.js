@@ -74,8 +74,8 @@ export class Editor extends Connection {
     return thread;
   }
 
-  thread(id) {
-    return new Thread(this, id);
+  thread(id, fromFrame) {
+    return new Thread(this, id, undefined, fromFrame);
   }
 
   async list(params) {

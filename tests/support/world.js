@@ -198,7 +198,8 @@ export function scenario(name, ...rest) {
   Deno.test(
     {
       name,
-      ignore: (options.linux && Deno.build.os !== "linux") || (options.needs && !isInstalled(options.needs)),
+      ignore: options.skip || (options.linux && Deno.build.os !== "linux") ||
+        (options.needs && !isInstalled(options.needs)),
       sanitizeOps: false,
       sanitizeResources: false,
     },
