@@ -82,7 +82,7 @@ export function barePi(
     args,
     cwd: world.cwd,
     clearEnv: true,
-    env: { ...world.env, DENO_V8_FLAGS: PI_V8_FLAGS },
+    env: { ...world.env, DENO_V8_FLAGS: PI_V8_FLAGS, DENO_DIR: join(world.env.DENO_DIR, "pier-acp") },
     stdin: "piped",
     stdout: "piped",
   }).spawn();

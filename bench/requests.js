@@ -1,8 +1,7 @@
 /** Every request and slash command, in each dialect and through the npm launcher, on a small session and a large one. */
-import { join } from "node:path";
 import { calls } from "../tasks/scripted_model.ts";
+import { installLauncher } from "../tests/support/launcher.js";
 import { storeSession } from "../tests/support/stored.js";
-import { ROOT } from "../tests/support/world.js";
 import { DIALECTS, PIER } from "./contenders.js";
 import { conversation } from "./history.js";
 import { heading, interleaved, inWorld, pause, row, time } from "./measure.js";
@@ -13,10 +12,9 @@ const COMMANDS =
     .split(" ").map((text) => text.replace("|", " "));
 
 export async function requests() {
-  const launcher = { ...PIER, command: ["node", join(ROOT, "npm", "launcher.cjs")] };
   const columns = {
     ...DIALECTS,
-    "npm launcher": launcher,
+    "npm launcher": { ...PIER, launched: true },
     "v1, large": { ...PIER, large: true },
     "v2, large": { ...DIALECTS.v2, large: true },
     "Air, large": { ...DIALECTS.air, large: true },
@@ -32,7 +30,7 @@ export async function requests() {
 }
 
 /** Large is a session of 5,000 turns among 2,000 others, in a project of 3,000 files. */
-async function timeAll(world, { large, ...options }) {
+async function timeAll(world, { large, launched, ...options }) {
   for (let index = 0; index < (large ? 3000 : 5); index++) {
     world.write(`src/${index % 50}/${index}.ts`, `export const n = ${index};\n`);
   }
@@ -47,7 +45,7 @@ async function timeAll(world, { large, ...options }) {
     editor.frames.length = 0;
     return result;
   };
-  const editor = world.spawn(options);
+  const editor = world.spawn({ ...options, command: launched && installLauncher(world) });
   const thread = editor.thread(id);
   const request = (method, params) => timed(method, () => thread.request(method, params));
   const afterPause = async (name, work) => (await pause(), await timed(name, work));

@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
-import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { sha256 } from "../src/base/disk.ts";
 import { VERSION } from "../src/base/self.ts";
-import { starterScript } from "../src/base/starter.ts";
 import { TARGET_IDS } from "../tasks/release.ts";
+import { installLauncher } from "./support/launcher.js";
 import { ROOT, scenario } from "./support/world.js";
 
 const HERE = `${Deno.build.os}-${Deno.build.arch}`;
@@ -70,35 +69,21 @@ scenario("compile says so when it cannot download the runtime", { linux: true },
 });
 
 scenario("the launcher finds its platform's package, and passes all through", { linux: true }, async (world) => {
-  const platform = `pier-acp-linux-${process.arch}`;
-  const launcher = world.path("node_modules/pier-acp/npm/launcher.cjs");
-  cpSync(join(ROOT, "npm", "launcher.cjs"), launcher);
-  const dependsOn = (name) =>
-    world.write(
-      "node_modules/pier-acp/package.json",
-      JSON.stringify({ name: "pier-acp", optionalDependencies: { [name]: VERSION } }),
-    );
-  const launch = (...args) => world.run([launcher, ...args], { command: "node" });
-  const provide = (script) => world.write(`node_modules/${platform}/bin/pier-acp`, script, 0o755);
+  const launch = (options, ...args) => world.run([installLauncher(world, options)[1], ...args], { command: "node" });
+  const unsupported = await launch({ platform: "aix-ppc64" });
+  assert.match(unsupported.stderr, /Cannot run pier-acp on linux-\w+: it is built for aix-ppc64/);
+  assert.match((await launch({ script: null })).stderr, /Cannot find the package pier-acp-linux.*--omit=optional/);
 
-  dependsOn("pier-acp-aix-ppc64");
-  assert.match((await launch()).stderr, /Cannot run pier-acp on linux-\w+: it is built for aix-ppc64/);
-  dependsOn(platform);
-  assert.match((await launch()).stderr, /Cannot find the package pier-acp-linux.*--omit=optional/);
-
-  world.write(`node_modules/${platform}/package.json`, "{}");
-  provide('#!/bin/sh\necho "$2"; exit 7\n');
-  assert.deepEqual(await launch("a", "b c"), { code: 7, stdout: "b c\n", stderr: "" });
-  provide("#!/bin/sh\nkill -9 $$\n");
-  assert.equal((await launch()).code, 137);
-  provide("#!/bin/sh\ntrap 'exit 42' TERM; echo '{}'; while :; do sleep 0.05; done\n");
-  const trapping = world.spawn({ command: ["node", launcher], unchecked: true });
+  const echoed = await launch({ script: '#!/bin/sh\necho "$2"; exit 7\n' }, "a", "b c");
+  assert.deepEqual(echoed, { code: 7, stdout: "b c\n", stderr: "" });
+  assert.equal((await launch({ script: "#!/bin/sh\nkill -9 $$\n" })).code, 137);
+  const script = "#!/bin/sh\ntrap 'exit 42' TERM; echo '{}'; while :; do sleep 0.05; done\n";
+  const trapping = world.spawn({ command: installLauncher(world, { script }), unchecked: true });
   await trapping.until(() => trapping.frames.length > 0);
   trapping.child.kill("SIGTERM");
   assert.equal((await trapping.exited).code, 42);
 
-  provide(starterScript(Deno.execPath(), join(ROOT, "dist")));
-  const thread = await world.open({ command: ["node", launcher] });
+  const thread = await world.open({ command: installLauncher(world) });
   assert.equal(await thread.ask("Hi"), "OK");
 });
 

@@ -26,7 +26,7 @@ export function payloadPath(...parts: string[]): string {
   return [payload, ...parts].join(separator);
 }
 
-/** The command that starts this program. pi has its own script, as a file's code cache serves one set of V8 flags. */
+/** The command that starts this program. pi has its own script, which saves it a round of imports. */
 export function selfCommand(args: string[], entry: "main.js" | "pi.js" = "main.js"): [string, ...string[]] {
   const script = Deno.build.standalone ? [] : ["run", ...DENO_FLAGS, payloadPath("app", entry)];
   return [Deno.execPath(), ...script, ...args];

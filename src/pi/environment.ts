@@ -9,12 +9,18 @@ export const PI_V8_FLAGS = "--max-semi-space-size=1,--no-lazy";
 /** Carries the user's values of the variables that we change for Deno's sake. */
 const SAVED = "PI_ACP_SAVED_ENV";
 
-/** Deno ignores the system's certificates unless told, and fails to start on Node options that it does not know. */
-const FOR_DENO: Record<string, string | undefined> = {
+/** pi keeps these. Deno reads its certificate store only at the first connection, and a relaunched pi needs them all. */
+const KEPT_IN_PI: Record<string, string> = {
   DENO_TLS_CA_STORE: Deno.env.get("DENO_TLS_CA_STORE") ?? "system,mozilla",
   DENO_NO_UPDATE_CHECK: "1",
   DENO_V8_FLAGS: PI_V8_FLAGS,
+};
+
+const ONLY_AT_START: Record<string, string | undefined> = {
+  // Deno fails to start on Node options that it does not know.
   NODE_OPTIONS: undefined,
+  // A code cache serves one set of V8 flags. In a shared one, pi and the adapter would evict each other at every start.
+  DENO_DIR: piCacheFolder(),
 };
 
 /** Whatever starts us stops Deno from looking for its updates, with a value that marks the variable as ours. */
@@ -29,8 +35,9 @@ export function userEnvironment(): Record<string, string> {
 /** The environment for a copy of this program in the pi role. */
 export function piRoleEnvironment(): Record<string, string> {
   const user = userEnvironment();
-  const saved = Object.fromEntries(Object.keys(FOR_DENO).map((name) => [name, user[name] ?? null]));
-  const all = { ...user, ...FOR_DENO, [SAVED]: JSON.stringify(saved), [ROLE_VARIABLE]: "pi" };
+  const changed = { ...KEPT_IN_PI, ...ONLY_AT_START };
+  const saved = Object.fromEntries(Object.keys(changed).map((name) => [name, user[name] ?? null]));
+  const all = { ...user, ...changed, [SAVED]: JSON.stringify(saved), [ROLE_VARIABLE]: "pi" };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
 
@@ -38,10 +45,16 @@ export function piRoleEnvironment(): Record<string, string> {
 export function restoreEnvironment(): Record<string, string | null> {
   const saved: Record<string, string | null> = { ...JSON.parse(Deno.env.get(SAVED) ?? "{}"), [SAVED]: null };
   for (const [name, value] of Object.entries(saved)) {
-    // Deno reads one only at the first connection, and a relaunched pi needs them all.
-    if (FOR_DENO[name]) continue;
+    if (name in KEPT_IN_PI) continue;
     if (value === null) Deno.env.delete(name);
     else Deno.env.set(name, value);
   }
   return saved;
+}
+
+function piCacheFolder(): string | undefined {
+  const [own, home] = ["DENO_DIR", Deno.build.os === "windows" ? "USERPROFILE" : "HOME"].map((name) =>
+    Deno.env.get(name)
+  );
+  return own ? `${own}/${NAME}` : home && `${home}/.pi-acp/cache/deno`;
 }
