@@ -34,7 +34,7 @@ export async function adapter() {
       ]);
     }
     const [parsing, ours] = [0, 1].map((index) => FLOOD / median(rates.map((pair) => pair[index])) * 1000);
-    row("Deltas a second", ours);
+    row("Deltas a second", ours, "");
     row(
       `Time for them, against bare JSON.parse (${Math.round(parsing).toLocaleString("en-US")} a second)`,
       parsing / ours,
@@ -54,8 +54,8 @@ export async function adapter() {
   await inWorld({}, async (world) => {
     const editor = await world.connect(PIER);
     for (let count = 0; count < 10; count++) await (await editor.newSession()).prompt("Hi");
-    // V8 tidies its heap for some seconds after the last work.
-    await pause(30_000);
+    // V8 tidies its heap for up to a minute after the last work.
+    await pause(70_000);
     const total = () => [cpuMs(editor.child.pid), world.processes().reduce((sum, { pid }) => sum + cpuMs(pid), 0)];
     const before = total();
     await pause(10_000);

@@ -23,16 +23,16 @@ export async function features() {
     2,
   );
   const edit = await largeEdit();
-  row("An edit of a 5 MB file, ms", edit.ms);
+  row("An edit of a 5 MB file, ms", edit.ms, "");
   bounded("Sent for that edit, KB", edit.kb, 20);
   bounded("A scan of 20,000 files, ms", await scan(), 300);
   const agents = await subagents();
   bounded("From spawn_agent to the subagent's first request, ms", agents.first, 250);
-  row("Eight subagents at once, until all have finished, ms", agents.eight);
-  for (const megabytes of [100, 1000]) {
+  row("Eight subagents at once, until all have finished, ms", agents.eight, "");
+  for (const megabytes of [1000, 4000]) {
     const { runner, adapter, diskKb } = await loudCommand(megabytes);
     row(
-      `A background command printing ${megabytes} MB: peak MB of runner, of adapter; KB on disk`,
+      `A background command printing ${megabytes / 1000} GB: peak MB of runner, of adapter; KB on disk`,
       [runner, adapter, diskKb].map(Math.round).join("; "),
       "flat",
     );

@@ -1,5 +1,6 @@
 /** Sign-in as the editor sees it. pi owns the credentials; this only asks it about them. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
+import type { Description } from "../../extensions/protocol.ts";
 import { Failure, oneOf } from "../base/failure.ts";
 import { logFailure } from "../base/log.ts";
 import type { Agent } from "./agent.ts";
@@ -39,14 +40,15 @@ export class Auth {
   }
 
   async logOut(): Promise<Record<string, never>> {
-    const { sessions } = this.#agent;
-    this.#told ??= JSON.stringify(await this.#read());
-    await sessions.probe(async ({ extension }) => {
-      const provider = this.#inUse() ?? (await extension.call("describe")).model?.provider;
+    const after = await this.#agent.sessions.probe(async ({ extension }) => {
+      const before = await extension.call("describe");
+      this.#told ??= JSON.stringify(this.#statusOf(before));
+      const provider = this.#inUse() ?? before.model?.provider;
       if (provider) await extension.call("logout", { provider });
+      return await extension.call("describe");
     });
     this.#reloadCredentials();
-    this.#publish(await this.#read());
+    this.#publish(this.#statusOf(after));
     return {};
   }
 
@@ -61,9 +63,11 @@ export class Auth {
   }
 
   async #read(): Promise<acp.AuthStatusResponse> {
-    const { sessions } = this.#agent;
-    const { models } = await sessions.probe(({ extension }) => extension.call("describe"));
-    const names = new Set(sessions.providers.usable(models).map(({ providerName }) => providerName));
+    return this.#statusOf(await this.#agent.sessions.probe(({ extension }) => extension.call("describe")));
+  }
+
+  #statusOf({ models }: Description): acp.AuthStatusResponse {
+    const names = new Set(this.#agent.sessions.providers.usable(models).map(({ providerName }) => providerName));
     return names.size > 0
       ? { state: "authenticated", accounts: [...names].map((label) => ({ label })) }
       : { state: "unauthenticated" };

@@ -75,11 +75,10 @@ export function addSharedMethods(anyApp: unknown, agent: Agent, more: ExtensionM
     "session/delete",
     guarded(async ({ params: { sessionId } }) => {
       const { air } = agent.profile;
-      // Without its session index, this is how Air says "Done".
-      if (!air || air.has("sessionIndex")) await moveSessionToTrash(sessions, sessionId);
-      else {await setArchived(sessions, sessionId, true).catch((error) =>
-          error.kind === "not_found" || Promise.reject(error)
-        );}
+      // Without its session index, Air sends this for "Done".
+      const meansDone = air && !air.has("sessionIndex");
+      const removing = meansDone ? setArchived(sessions, sessionId, true) : moveSessionToTrash(sessions, sessionId);
+      await removing.catch((error) => error.kind === "not_found" || Promise.reject(error));
       return {};
     }),
   );
