@@ -1,5 +1,5 @@
 /** pi's own read, edit and write, with their file operations sent to the adapter. @module */
-import { Buffer } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
 import { access, readFile } from "node:fs/promises";
 import {
   createEditToolDefinition,
@@ -29,7 +29,7 @@ export function fileTools(host: Host): ToolDefinition[] {
       defineTool(
         createReadToolDefinition(cwd, { autoResizeImages, operations: host.loadout.editorFiles ? ours : undefined }),
       ),
-    (operations) => defineTool(createEditToolDefinition(cwd, { operations })),
+    (operations) => defineTool(createEditToolDefinition(cwd, { operations: onlyUtf8(operations) })),
     (operations) => defineTool(createWriteToolDefinition(cwd, { operations })),
   ];
   // Operations are not told which call they serve, so each call gets a tool of its own.
@@ -55,6 +55,20 @@ export async function previewEdit({ input, text }: { input: Input; text: string 
   await createEditToolDefinition(process.cwd(), { operations })
     .execute("preview", input as EditToolInput, undefined, undefined, {} as ExtensionToolContext);
   return result;
+}
+
+/** pi's edit would replace each byte that it cannot decode, all through the file. */
+function onlyUtf8(operations: EditOperations): EditOperations {
+  return {
+    ...operations,
+    async readFile(path) {
+      const bytes = await operations.readFile(path);
+      if (isUtf8(bytes)) return bytes;
+      throw new Error(
+        `Cannot edit "${path}" without damage, as it is not UTF-8: use a command that keeps its encoding`,
+      );
+    },
+  };
 }
 
 function operationsFor({ channel, loadout }: Host, id: string, signal?: AbortSignal): Operations {

@@ -140,6 +140,8 @@ export interface Description {
   name?: string;
   /** Every model that has a credential. */
   models: ModelInfo[];
+  /** Why pi could not read `models.json`. */
+  modelsProblem?: string;
   model?: { provider: string; id: string };
   thinkingLevel: ModelThinkingLevel;
   commands: SlashCommandInfo[];

@@ -73,6 +73,7 @@ function describe(host: Host): Description {
       enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
     })),
     model: model && { provider: model.provider, id: model.id },
+    modelsProblem: modelRuntime.getError(),
     thinkingLevel: session.thinkingLevel,
     commands: pi.getCommands(),
     trust: trustOf(host),

@@ -31,6 +31,12 @@ const INTERACTIVE = {
   description: "Keep stdin open so that the user can type input. Only for a command that asks for some",
 };
 
+/** What pi inherited. A command that is handed over needs all that pi and its extensions have set since. */
+const inherited = oncePerProcess("inherited", () => ({ ...process.env }));
+
+/** pi adds this only to the PowerShell commands that it runs itself. */
+const POWERSHELL_IN_UTF8 = "try { [Console]::OutputEncoding = [Text.Encoding]::UTF8 } catch {}\n";
+
 const spawning = oncePerProcess("spawning", () => {
   const storage = new AsyncLocalStorage<(child: ChildProcess) => void>();
   watchSpawns({ after: (child) => storage.getStore()?.(child) });
@@ -59,7 +65,8 @@ export function shellTools(host: Host): ToolDefinition[] {
     async (command, cwd, { onData, signal, timeout, env }) => {
       sinks.set(id, onData);
       try {
-        const launch = launchOf(config, command, host.loadout.remoteCwd ?? cwd, env);
+        const prefix = /(pwsh|powershell)(\.exe)?$/i.test(config.shell) ? POWERSHELL_IN_UTF8 : "";
+        const launch = launchOf(config, prefix + command, host.loadout.remoteCwd ?? cwd, env);
         const end = await host.channel.call("runCommand", { id, launch, interactive, timeout }, signal);
         // pi's tool knows these two messages.
         if ("timedOut" in end) throw new Error(`timeout:${timeout}`);
@@ -147,7 +154,7 @@ function streamed({ channel }: Host, id: string, local: BashOperations): Exec {
 }
 
 function launchOf(config: ShellConfig, command: string, cwd: string, env: NodeJS.ProcessEnv = {}): ShellLaunch {
-  const added = Object.entries(env).filter(([name, value]) => value !== undefined && value !== process.env[name]);
+  const added = Object.entries(env).filter(([name, value]) => value !== undefined && value !== inherited[name]);
   const launch = { file: config.shell, args: config.args, cwd, env: Object.fromEntries(added) as ShellLaunch["env"] };
   switch (config.commandTransport ?? "argv") {
     case "argv":

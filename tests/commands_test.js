@@ -28,6 +28,8 @@ scenario("the reporting commands answer without the model, also with attachments
   const [, page] = (await thread.ask("/export")).match(/`(.+)`/);
   assert.match(world.read(page), /^<!DOCTYPE html>/i);
   await assert.rejects(thread.prompt("/export AGENTS.md"), { code: -32602 });
+  await thread.prompt("/export new/page.html");
+  await assert.rejects(thread.prompt("/export new/page.html"), /exists/);
   assert.equal(world.model.requests.length, 1);
   await thread.prompt("/usr/bin is a folder");
   assert.equal(world.model.requests.length, 2);
@@ -169,7 +171,7 @@ scenario(
     world.write("mine.txt", "the user's work");
     assert.match(
       await thread.ask("/undo"),
-      /Reverted[^]*ok\.txt[^]*Left[^]*mine\.txt.*changed since\n.*outside\.txt.*outside.*\n.*latin1\.txt.*not text/,
+      /Reverted[^]*ok\.txt[^]*Left[^]*latin1\.txt.*not text\n.*mine\.txt.*changed since\n.*outside\.txt.*outside/,
     );
     assert.deepEqual(["mine.txt", "../outside.txt", "latin1.txt"].map((path) => world.read(path)), [
       "the user's work",

@@ -13,8 +13,9 @@ async function examine(world, env, ...args) {
 
 scenario("doctor passes a sound set-up, and leaves no session", async (world) => {
   await world.run(["install", "jetbrains"]);
-  const report = await examine(world);
+  const report = await examine(world, {}, "--trace", world.write("trace", "recorded"));
   assert.ok(report.ok, report.stdout);
+  assert.equal(world.read("trace"), "recorded");
   assert.match(report.models.detail, /^2 models.*scripted\/fast/);
   assert.deepEqual(Object.keys(report.handshake.timings), ["initialize", "session/new"]);
   for (const check of ["shell", "connection", "jetbrains", "extensions"]) assert.equal(report[check].status, "ok");
@@ -25,7 +26,7 @@ scenario("doctor passes a sound set-up, and leaves no session", async (world) =>
 
 scenario("doctor names each fault, and no secret", { linux: true }, async (world) => {
   world.settings({ shellPath: "/no/such/shell" });
-  world.write(join(world.home, ".jetbrains", "acp.json"), '{"agent_servers":{"Pier":{"command":"/gone/pier-acp"}}}');
+  world.write(join(world.home, ".jetbrains", "acp.json"), '{"agent_servers":{"Pier":{"command":"/tmp"}}}');
   world.write(join(world.home, ".config", "zed", "settings.json"), "{\n  oops\n}");
   const pi = world.write(join(world.dir, "bin", "pi"), "#!/bin/sh\necho 99.0.0\n", 0o755);
   world.model.close();
@@ -44,7 +45,9 @@ scenario("doctor names each fault, and no secret", { linux: true }, async (world
 });
 
 scenario("doctor finds a missing credential and a broken extension", async (world) => {
-  Deno.removeSync(join(world.agentDir, "models.json"));
+  const models = world.write(join(world.agentDir, "models.json"), "{");
+  assert.match((await examine(world)).models.detail, /cannot read models\.json/);
+  Deno.removeSync(models);
   assert.match((await examine(world)).models.remedy, /pier-acp login/);
   world.write(join(world.agentDir, "extensions", "broken.ts"), "throw new Error('boom')");
   assert.match((await examine(world)).extensions.detail, /broken\.ts[^]*boom/);

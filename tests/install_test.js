@@ -101,9 +101,10 @@ scenario("install keeps the user's changes to the entry, and mends a command tha
   await world.run(["install", "jetbrains", "--shell-env", "--permission-mode", "strict", "--", "--offline"]);
   assert.deepEqual(entryOf(world, "jetbrains").args, ["--permission-mode", "strict", "--shell-env", "--", "--offline"]);
 
-  const wrapper = { command: "direnv", args: ["exec", ".", "pier-acp"] };
+  const wrapper = { command: "/bin/pier-acp-wrapper.sh", args: ["work"] };
   world.write(path, JSON.stringify({ agent_servers: { Pier: wrapper } }));
   assert.match((await world.run(["install", "jetbrains"])).stdout, /kept your own command/);
+  assert.match((await world.run(["install", "jetbrains", "--shell-env"])).stderr, /Cannot add options/);
   assert.deepEqual(entryOf(world, "jetbrains"), { ...wrapper, use_idea_mcp: true });
 });
 

@@ -3,8 +3,8 @@ import type { AuthMethod } from "@agentclientprotocol/sdk/unstable";
 import { NAME, selfCommand, VERSION } from "../base/self.ts";
 import type { Profile } from "./profile.ts";
 
-export const TERMINAL_LOGIN = "login";
-export const STORED_LOGIN = "pi-credentials";
+const TERMINAL_LOGIN = "login";
+const STORED_LOGIN = "pi-credentials";
 
 /** The login must reach the same credentials as the sessions. */
 const SHARED_VARIABLES = ["PI_CODING_AGENT_DIR"];

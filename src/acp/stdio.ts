@@ -7,7 +7,7 @@ import type { Runtime } from "../session/sessions.ts";
 import { Outbox } from "./outbox.ts";
 import { type Incoming, Router } from "./router.ts";
 
-export const MAX_MESSAGE_LENGTH = 32 * 1024 * 1024;
+const MAX_MESSAGE_LENGTH = 32 * 1024 * 1024;
 const LAST_WRITES_MS = 300;
 
 /** Resolves when the editor has gone, or we are told to stop, and every session is closed. */

@@ -1,7 +1,7 @@
 /** The adapter's side of a background command. Invariant: only a live connection, never a stored pid, stops anything. @module */
 import { join } from "node:path";
 import type { ShellLaunch } from "../../extensions/protocol.ts";
-import { ignore } from "../base/async.ts";
+import { ignore, MAX_TIMER_MS } from "../base/async.ts";
 import { ifExists, readJson } from "../base/disk.ts";
 import { lineSplitter } from "../base/lines.ts";
 import { killTree } from "../base/processes.ts";
@@ -17,7 +17,6 @@ import {
 import type { TaskRun } from "./task.ts";
 
 const ORPHAN_MS = 60 * 60_000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export async function startRunner(launch: ShellLaunch, files: TaskFiles, timeoutSeconds?: number): Promise<void> {
   // A socket's path has to be short, so it cannot lie beside the log.

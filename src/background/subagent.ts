@@ -17,7 +17,7 @@ import type { TaskRun } from "./task.ts";
 
 export const MAX_DEPTH = 3;
 /** At each depth by itself, so that parents waiting for their children cannot starve them. */
-export const MAX_RUNNING = 8;
+const MAX_RUNNING = 8;
 
 const waitingRooms = new WeakMap<Sessions, { running: number; waiting: (() => void)[] }[]>();
 

@@ -22,7 +22,7 @@ import { childOf, depthOf, MAX_DEPTH, readChildFile, runSubagent } from "./subag
 import { endOfCard, Task, type TaskRun } from "./task.ts";
 import { describeTaskCall, taskBus, taskCommand, taskTools } from "./tools.ts";
 
-export const MAX_TASKS = 64;
+const MAX_TASKS = 64;
 const STOP_WAIT_MS = 3000;
 const NEWS_LENGTH = 4000;
 

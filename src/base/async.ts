@@ -1,5 +1,8 @@
 /** Small tools for waiting. @module */
 
+/** A timer that is set for longer fires at once. */
+export const MAX_TIMER_MS: number = 2 ** 31 - 1;
+
 /** Waits for `work`, but rejects with the signal's reason as soon as it aborts. */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {

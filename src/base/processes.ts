@@ -1,5 +1,8 @@
 /** Ending a process together with all that it started. Also runs under Node, inside another pi. @module */
 
+/** On Windows, `detached` instead takes a process's console away, and PowerShell does not run without one. */
+export const HAS_PROCESS_GROUPS: boolean = process.platform !== "win32";
+
 export function killTree(pid: number): void {
   if (process.platform === "win32") {
     const taskkill = `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\taskkill.exe`;
@@ -10,7 +13,7 @@ export function killTree(pid: number): void {
 
 /** Whether anything is left of the process group that `pid` led. */
 export function groupExists(pid: number): boolean {
-  return process.platform !== "win32" && signal(-pid, 0);
+  return HAS_PROCESS_GROUPS && signal(-pid, 0);
 }
 
 export function isRunning(pid: number): boolean {

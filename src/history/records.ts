@@ -2,7 +2,7 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { FileChange } from "../workspace/changes.ts";
 
-export const RECORD_VERSION = 1;
+const RECORD_VERSION = 1;
 
 export type StoredBlock = { type: "text"; text: string } | { type: "resource_link"; uri: string; name: string };
 
@@ -39,7 +39,7 @@ export interface Records {
   /** A prompt as it was typed, when pi stored it in another form, and its idempotency key. */
   prompt: { messageId: string; content?: StoredBlock[]; key?: string };
   change: { turn: string; toolCallId?: string; change: FileChange };
-  undo: { turn: string };
+  undo: { turn: string; left?: string[] };
   rewind: { from: string };
   goal: { goal: Goal | null };
   task: TaskRecord;

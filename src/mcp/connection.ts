@@ -6,13 +6,12 @@ import { messageOf } from "../base/failure.ts";
 import { tail } from "../base/text.ts";
 import type { Session } from "../session/session.ts";
 import type { McpServer } from "../session/setup.ts";
+import { hide, secretsOf } from "./secrets.ts";
 import type { CallOptions, McpLink } from "./client.ts";
 
 const RETRY_MS = { first: 500, most: 30_000 };
 /** A link that lasted this long was a success, so the back-off starts again. */
 const STABLE_MS = 10_000;
-/** Shorter values are flags, not secrets, and hiding them would garble the text. */
-const SECRET_LENGTH = 4;
 
 export class Connection {
   link?: McpLink;
@@ -54,7 +53,7 @@ export class Connection {
   async use<T>(work: (link: McpLink) => Promise<T>): Promise<T> {
     try {
       if (!this.link) throw new Error(this.problem ?? "it is not connected");
-      return await work(this.link);
+      return this.#withoutCredentials(await work(this.link));
     } catch (error) {
       throw new Error(`The MCP server "${this.server.name}" failed: ${this.#redacted(messageOf(error))}`);
     }
@@ -111,15 +110,15 @@ export class Connection {
 
   /** A server, or an HTTP library, may quote what it was given. */
   #redacted(text: string): string {
-    const { server } = this;
-    const values = Object.values("env" in server ? server.env : "headers" in server ? server.headers : {});
-    const secrets = values.flatMap((value) => [value, ...value.split(/\s+/)]).filter((value) =>
-      value.length >= SECRET_LENGTH
+    return hide(secretsOf(this.server, "error"), text).replace(
+      /(https?:\/\/)(?:[^\s/]*@)?([^\s?)]*)(?:\?[^\s)]*)?/g,
+      "$1$2",
     );
-    return secrets.sort((a, b) => b.length - a.length).reduce(
-      (rest, secret) => rest.replaceAll(secret, "[hidden]"),
-      text,
-    )
-      .replace(/(https?:\/\/)(?:[^\s/]*@)?([^\s?)]*)(?:\?[^\s)]*)?/g, "$1$2");
+  }
+
+  #withoutCredentials<T>(result: T): T {
+    const secrets = secretsOf(this.server, "result");
+    if (secrets.length === 0) return result;
+    return JSON.parse(JSON.stringify(result, (_key, part) => typeof part === "string" ? hide(secrets, part) : part));
   }
 }

@@ -3,8 +3,12 @@ import { Failure, messageOf } from "../base/failure.ts";
 import { selfCommand } from "../base/self.ts";
 import { piRoleEnvironment, STANDBY_FLAG, userEnvironment } from "./environment.ts";
 
-/** pi leads a process group, so that we can end its children with it, and so that it survives to end ours. */
-const PIPED = { stdin: "piped", stdout: "piped", stderr: "piped", clearEnv: true, detached: true } as const;
+/**
+ * pi leads a process group, so that we can end its children with it, and so that it survives to end ours.
+ * On Windows it would lose its console instead, and each program that it starts would open a window.
+ */
+const detached = Deno.build.os !== "windows";
+const PIPED = { stdin: "piped", stdout: "piped", stderr: "piped", clearEnv: true, detached } as const;
 
 export function spawnStandby(): Deno.ChildProcess {
   const [file, ...args] = selfCommand([STANDBY_FLAG], "pi.js");

@@ -2,7 +2,7 @@
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { type AdapterCalls, SHELL_TOOLS } from "../../extensions/protocol.ts";
 import type { ParamsOf } from "../../extensions/peer.ts";
-import { isWithin, realPath, type Roots, spellings } from "../workspace/roots.ts";
+import { isWithin, nativeDrive, realPath, type Roots, spellings } from "../workspace/roots.ts";
 import { type Access, editAccess, toolAccess } from "./policy.ts";
 import type { Session } from "./session.ts";
 import { shellAccess } from "./shell_access.ts";
@@ -32,10 +32,10 @@ export function accessOf(
     );
     if (!escapes && paths.every((path) => isReadable(session, path))) return toolAccess(name, "read");
     const folder = name === "read" ? dirname(realPath(paths[0])) : realPath(paths[0]);
-    return {
-      effect: "read_outside",
-      approval: { label: `reading in ${folder}`, keys: [`read ${folder}`], askAnyway: escapes },
-    };
+    // A search also reads every folder below.
+    const verb = ["grep", "find"].includes(name) ? "search" : "read";
+    const approval = { label: `${verb}ing in ${folder}`, keys: [`${verb} ${folder}`], askAnyway: escapes };
+    return { effect: "read_outside", approval };
   }
   if (EDITING_TOOLS.includes(name) && typeof input.path === "string") {
     return editAccess(name, meanings(roots, input.path).every((path) => roots.allowsEdit(path)));
@@ -46,7 +46,8 @@ export function accessOf(
 }
 
 export function commandAccess(session: Session, tool: string, line: string): Access {
-  return shellAccess(tool, line, (word, purpose) => {
+  return shellAccess(tool, line, (spelled, purpose) => {
+    const word = tool === "bash" ? nativeDrive(spelled) : spelled;
     // Not normalised, since the system takes `..` from where a link leads.
     const path = realPath(isAbsolute(word) ? word : `${session.roots.cwd}${sep}${word}`);
     return purpose === "read" ? isReadable(session, path) : session.roots.allowsEdit(path);

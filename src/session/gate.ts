@@ -36,7 +36,7 @@ export async function refusal(
   const byMode = (): string | undefined => {
     const { mode } = session.choices;
     return decide(mode, access.effect) === "refuse"
-      ? `The session is in ${mode} mode, which allows only reading`
+      ? `The session is in ${mode} mode, which allows only reading, and in a shell only plain reads inside the project`
       : undefined;
   };
   if (decide(session.choices.mode, access.effect) !== "ask") return byMode();

@@ -24,7 +24,7 @@ export interface Runtime {
   features: FeatureFactory[];
 }
 
-export const MAX_SESSIONS = 200;
+const MAX_SESSIONS = 200;
 /** An editor that has opened a session often prompts at once, and a starting standby would slow that down. */
 const STANDBY_DELAY_MS = { idle: 40, busy: 1000 };
 
@@ -97,9 +97,13 @@ export class Sessions {
   async create(setup: Setup, signal: AbortSignal): Promise<Session> {
     return await this.#admit({ setup }, signal, async (session) => {
       await session.setUp();
+      const { modelsProblem } = session.pi.info;
       if (!await session.choices.fallBack()) {
-        throw new Failure("auth", "Cannot start a session as no model has a credential");
+        throw modelsProblem
+          ? new Failure("refused", `Cannot start a session as pi has no model: ${modelsProblem}`)
+          : new Failure("auth", "Cannot start a session as no model has a credential");
       }
+      if (modelsProblem) session.notify("warning", "Some of pi's models did not load", modelsProblem);
       return lockSession(session.id, this.editor.can.name);
     });
   }

@@ -29,7 +29,11 @@ const LAUNCHERS = new RegExp(
     "export|nohup|nice|time|timeout|watch|setsid|stdbuf|busybox|ssh|find|g?awk|sed|cd|pushd" +
     ")(\\.exe)?$",
 );
-const LAUNCHING_SUBCOMMANDS = /^(exec|eval|x|dlx|config|submodule|bisect|rebase)$/;
+const LAUNCHING_SUBCOMMANDS = /^(exec|eval|run|x|dlx|config|submodule|bisect|rebase)$/;
+/** Programs whose first argument is only the first of the things that they act on. */
+const FILE_TOOLS =
+  /^(rm|rmdir|unlink|shred|mv|cp|ln|install|rsync|scp|touch|mkdir|truncate|tee|chmod|chown|chgrp|tar|zip|unzip|patch|p?kill(all)?|curl|wget)(\.exe)?$/;
+const SUBCOMMAND = /^[a-z][\w:-]*$/i;
 const MAX_PARSED_LENGTH = 10_000;
 
 /** @param inRoots Whether a word, taken as a path, stays inside the roots: for reading, or for editing. */
@@ -81,28 +85,34 @@ function isLiteral({ text, parts = [] }: Word): boolean {
   );
 }
 
-function onlyReads([program, ...args]: string[]): boolean {
-  const unsafe = program === "git" && GIT_READERS.has(args[0]) ? GIT_UNSAFE : READERS.get(program);
-  return unsafe !== undefined && !args.some((arg) => unsafe.test(arg));
+function onlyReads(words: string[]): boolean {
+  const unsafe = unsafeOptionsOf(words);
+  return unsafe !== undefined && !words.slice(1).some((arg) => unsafe.test(arg));
+}
+
+function unsafeOptionsOf([program, first]: string[]): RegExp | undefined {
+  return program === "git" && GIT_READERS.has(first) ? GIT_UNSAFE : READERS.get(program);
 }
 
 /** Every part of a word that a program might take as a path. */
 function pathsIn(word: string): string[] {
-  const afterEquals = word.includes("=") ? [word.slice(word.indexOf("=") + 1)] : [];
+  // As in `--file=PATH`, and Git's `HEAD:PATH`. A URL's slashes start no path.
+  const values = [/=(.*)/s, /:(?!\/\/)(.+)/s].flatMap((pattern) => word.match(pattern)?.[1] ?? []);
   // In `-xfFILE`, the value may start after any letter.
   const letters = word.match(/^-[a-z]+/i)?.[0].length ?? 0;
   return [
     word,
-    ...afterEquals,
+    ...values,
     ...Array.from({ length: Math.max(0, letters - 1) }, (_, index) => word.slice(index + 2)),
   ];
 }
 
 /** The program with its subcommand, or all the words when they alone say what will happen. */
 function nameOf(words: string[]): string {
-  const [program, first] = words;
-  const opaque = first === undefined || first.startsWith("-") || LAUNCHERS.test(program.replace(/.*[\\/]/, "")) ||
-    LAUNCHING_SUBCOMMANDS.test(first);
-  const shown = commandLine(opaque ? words : [program, first], "linux");
-  return opaque || first === undefined ? shown : `${shown} …`;
+  const [program, first = ""] = words;
+  const name = program.replace(/.*[\\/]/, "");
+  const isReaderThatDoesMore = unsafeOptionsOf([name, first]) && !onlyReads(words);
+  const opaque = !SUBCOMMAND.test(first) || LAUNCHING_SUBCOMMANDS.test(first) || LAUNCHERS.test(name) ||
+    FILE_TOOLS.test(name) || isReaderThatDoesMore;
+  return opaque ? commandLine(words, "linux") : `${commandLine([program, first], "linux")} …`;
 }

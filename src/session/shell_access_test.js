@@ -79,6 +79,8 @@ Deno.test("a redirect, an expansion, an outside path or an option that writes or
         "git diff --no-index a b",
         "git log --show-signature",
         "git branch -D x",
+        "git show HEAD:../a",
+        "git diff -- :/",
       ],
     ]
   ) assert.equal(access(line).effect, "other", line);
@@ -95,6 +97,11 @@ Deno.test("an approval names the program and subcommand only when they tell what
       ["sudo npm test", ["command sudo npm test"]],
       ["/bin/bash run.sh x", ["command /bin/bash run.sh x"]],
       ["git config a b", ["command git config a b"]],
+      ["rm log -rf src", ["command rm log -rf src"]],
+      ["python a.py b", ["command python a.py b"]],
+      ["uv run pytest", ["command uv run pytest"]],
+      ["rg TODO --pre rm", ["command rg TODO --pre rm"]],
+      ["git diff --output=a", ["command git diff --output=a"]],
       ["npm test > out", ["line npm test > out"]],
       ["cp a /etc/x", ["line cp a /etc/x"]],
     ]

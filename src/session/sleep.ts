@@ -1,10 +1,10 @@
 /** Takes pi away from sessions that nobody is using. One timer, set only while a session may fall due. @module */
+import { MAX_TIMER_MS } from "../base/async.ts";
 import { logFailure } from "../base/log.ts";
 import { isRunning } from "../base/processes.ts";
 import type { Session } from "./session.ts";
 
 const KEPT_AWAKE = 3;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export class Sleep {
   readonly #idleMs: number;

@@ -1,14 +1,12 @@
 /** The commands that pi hands over: those for the editor's terminal, and those that take the user's input. @module */
 import type { ParamsOf } from "../../extensions/peer.ts";
 import type { AdapterCalls, CommandEnd, ShellLaunch } from "../../extensions/protocol.ts";
-import { onAbort } from "../base/async.ts";
+import { MAX_TIMER_MS, onAbort } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { type RunningCommand, startCommand } from "../workspace/shell.ts";
 import type { Card } from "./events.ts";
 import { MAX_INPUT_BYTES } from "./limits.ts";
 import type { Session } from "./session.ts";
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export class Terminals {
   readonly #session: Session;

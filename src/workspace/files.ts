@@ -81,7 +81,8 @@ export class Files {
     await write(text);
     const saved = onDisk();
     const lostBom = original.startsWith(BOM) && ![before, saved].some((form) => form.startsWith(BOM));
-    const lostCrlf = original.includes("\r\n") && saved.includes("\n") &&
+    const isMostlyCrlf = original.split("\r\n").length > original.split(/(?<!\r)\n/).length;
+    const lostCrlf = isMostlyCrlf && saved.includes("\n") &&
       ![before, saved].some((form) => form.includes("\r\n"));
     if (lostBom || lostCrlf) await write((lostBom ? BOM : "") + (lostCrlf ? text.replace(/\r?\n/g, "\r\n") : text));
   }

@@ -5,6 +5,8 @@ import { expandHome } from "../base/disk.ts";
 
 /** Files that make code run later. The comparison ignores case, as some file systems do. */
 const PROTECTED = /^(\.git|\.pi|\.agents|\.pi-acp|\.pi-acp\.yaml|git~\d)[. ]*(:.*)?$/i;
+/** With a file of this name, Git takes any folder for a repository, and obeys the `config` beside it. */
+const GIT_HEAD = /^head[. ]*(:.*)?$/i;
 const MAX_LINKS = 40;
 
 export class Roots {
@@ -34,7 +36,8 @@ export class Roots {
   allowsEdit(path: string): boolean {
     const isPlainIn = (roots: string[], target: string): boolean =>
       roots.some((root) =>
-        isWithin(root, target) && !relative(root, target).split(sep).some((part) => PROTECTED.test(part))
+        isWithin(root, target) && !GIT_HEAD.test(basename(target)) &&
+        !relative(root, target).split(sep).some((part) => PROTECTED.test(part))
       );
     // `.pi` may itself be a link to a plain folder, so the path counts both as written and as it resolves.
     return isPlainIn(this.#real, realPath(path)) &&

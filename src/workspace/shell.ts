@@ -1,7 +1,7 @@
 /** Runs a command that pi has prepared, for the cases that pi's own shell code does not cover. @module */
 import type { ShellLaunch } from "../../extensions/protocol.ts";
 import { ignore, within } from "../base/async.ts";
-import { killTree } from "../base/processes.ts";
+import { HAS_PROCESS_GROUPS, killTree } from "../base/processes.ts";
 import { userEnvironment } from "../pi/environment.ts";
 
 export interface RunningCommand {
@@ -25,7 +25,7 @@ export function startCommand(
     cwd,
     clearEnv: true,
     env: { ...userEnvironment(), ...env },
-    detached: true,
+    detached: HAS_PROCESS_GROUPS,
     stdin: piped ? "piped" : "null",
     stdout: "piped",
     stderr: "piped",

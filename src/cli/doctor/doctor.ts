@@ -1,6 +1,6 @@
 /** `pier-acp doctor`: runs every check, and prints a remedy beside each failure. @module */
 import { logPath } from "../../base/log.ts";
-import type { Settings } from "../settings.ts";
+import { SETTINGS, type Settings } from "../settings.ts";
 import { adoptShellEnvironment } from "../shell_env.ts";
 import { checkEditors } from "./editor_checks.ts";
 import type { Finding } from "./finding.ts";
@@ -12,8 +12,11 @@ const MARKS = { ok: "ok  ", warn: "warn", fail: "FAIL" };
 
 /** @param args Pier's options as an editor would pass them. */
 export async function runDoctor(settings: Settings, args: string[], asJson: boolean): Promise<never> {
+  // The trial would replace the trace that the user has just recorded.
+  Deno.env.delete(SETTINGS.trace.variable);
+  const untraced = args.includes("--trace") ? args.toSpliced(args.indexOf("--trace"), 2) : args;
   // First and alone, so that its timings are an editor's.
-  const { findings: handshake, model } = await checkHandshake(args);
+  const { findings: handshake, model } = await checkHandshake(untraced);
   if (settings.shellEnv) await adoptShellEnvironment();
   const others = await Promise.all([checkVersions(settings), checkShell(settings), checkNetwork(settings, model)]);
   const findings = [...others.flat(), ...checkEditors(), ...handshake];

@@ -29,7 +29,10 @@ function checkEditor(id: JsonEditorId, file: JsoncFile): Finding {
   if (setting("type") === "registry") return ok(id, "Installed from the registry");
   const command = expandHome(String(setting("command") ?? ""));
   if (!isAbsolute(command)) return warn(id, `"${command}" may not be on the editor's PATH`, "Give its full path");
-  if (!stat(command)) return fail(id, `${file.path} names ${command}, which does not exist`, install);
+  const info = stat(command);
+  if (!info?.isFile || (Deno.build.os !== "windows" && !(info.mode! & 0o111))) {
+    return fail(id, `${file.path} names ${command}, which is not a program`, `Remove that entry's command. ${install}`);
+  }
   if (id === "jetbrains" && !(setting("use_idea_mcp") ?? file.get(["default_mcp_settings", "use_idea_mcp"]))) {
     return warn(id, "The IDE's own tools are switched off", `Set "use_idea_mcp": true for ${name} in ${file.path}`);
   }

@@ -20,6 +20,10 @@ function judge({ model, modelCount, error }: Trial): Finding[] {
     const remedy = `Run "${NAME} login". If your keys are in your shell's start-up files, add --shell-env`;
     return [loaded, fail("models", "No model has a credential", remedy)];
   }
+  // A parser's message may quote a key from the file.
+  if (/models\.json/.test(error.message)) {
+    return [loaded, fail("models", "pi cannot read models.json", `"${NAME} pi --list-models" shows the mistake`)];
+  }
   return /Failed to load extension/.test(error.message)
     ? [fail("extensions", error.message, "Fix or remove that extension")]
     : [fail("session", error.message, "Run again with --log-level debug, and read the log")];

@@ -18,13 +18,16 @@ export function install(editor: string | undefined, args: string[]): void {
     const { title, entry, nextStep } = JSON_EDITORS[id];
     const current = file.get([...ENTRY, "command"]);
     // A wrapper of the user's own, such as npx, has arguments that go with it.
-    const isUsers = typeof current === "string" && !isOurCommand(current);
+    const isUsers = typeof current === "string" && !isOurCommand(current) && current !== Deno.execPath();
+    if (isUsers && args.length > 0) {
+      throw new Failure("refused", `Cannot add options to your own command, ${current}: edit its args in ${file.path}`);
+    }
     if (isUsers) console.log(`${title}: kept your own command, ${current}`);
-    const wanted = entry(isUsers ? current : command ??= lastingCommand(), isUsers ? [] : args);
+    const wanted = entry(isUsers ? current : command ??= lastingCommand(), args);
     if (file.get(ENTRY) === undefined) file.set(ENTRY, wanted);
     for (const [key, value] of Object.entries(wanted)) {
       const held = file.get([...ENTRY, key]);
-      const isAskedFor = key === "command" || (key === "args" && !isUsers && args.length > 0);
+      const isAskedFor = key === "command" || (key === "args" && args.length > 0);
       const isMissing = held === undefined && !["args", "env"].includes(key);
       if (isMissing || (isAskedFor && JSON.stringify(held) !== JSON.stringify(value))) file.set([...ENTRY, key], value);
     }

@@ -34,7 +34,7 @@ export function commandToPrint(): string[] {
 }
 
 export function isOurCommand(command: string): boolean {
-  return new RegExp(`(^|[\\\\/])${NAME}[\\w.-]*$`).test(command);
+  return new RegExp(`(^|[\\\\/])${NAME}(\\.exe|\\.cmd)?$`).test(command);
 }
 
 /** The npm package has no starter, as one names the Deno of the machine that built it. */

@@ -1,6 +1,6 @@
 /** The commands that change how the session, or pi, behaves. @module */
-import { join, resolve } from "node:path";
-import { expandHome, makePrivateDir, statePath } from "../../base/disk.ts";
+import { dirname, join, resolve } from "node:path";
+import { expandHome, makePrivateDir, stat, statePath } from "../../base/disk.ts";
 import { Failure, oneOf } from "../../base/failure.ts";
 import { bullets, code } from "../../base/text.ts";
 import { providerFailure } from "../../pi/failures.ts";
@@ -85,6 +85,8 @@ export function settingCommands(session: Session): Feature {
           if (!/\.html?$/i.test(outputPath)) {
             throw new Failure("invalid", `Cannot export to "${args}": give a name that ends in .html`);
           }
+          if (args && stat(outputPath)) throw new Failure("refused", `Cannot export to "${args}" as it exists`);
+          Deno.mkdirSync(dirname(outputPath), { recursive: true });
           const { path } = await (await session.pi.get()).request({ type: "export_html", outputPath });
           return `Exported to ${code(path)}.`;
         },

@@ -14,7 +14,8 @@ const PI_BUILT_INS = new Set(
 /** The command of ours that answers this prompt, if pi is not to see it. */
 export function findCommand(session: Session, { command, typed }: Prompt): Pick<Command, "run"> | undefined {
   if (session.parent) return undefined;
-  if (/^!!?\s*[^\s![]/.test(typed)) return userCommand(session, typed);
+  // `![text](url)` is a Markdown image, while the shell's `[` has a space after it.
+  if (/^(?!!\[(?!\[?\s))!!?\s*[^\s!]/.test(typed)) return userCommand(session, typed);
   if (!command) return undefined;
   const ours = ourCommands(session).find(({ name }) => name === command.name);
   if (ours || !PI_BUILT_INS.has(command.name)) return ours;

@@ -7,7 +7,8 @@ import type { FeatureFactory } from "../feature.ts";
 import { dialogs } from "./dialogs.ts";
 import { Goal } from "./goal.ts";
 import { Instructions } from "./instructions.ts";
-import { ledger } from "./ledger.ts";
+import { diffCommand } from "../commands/diff.ts";
+import { undoCommand } from "../commands/undo.ts";
 import { Links } from "./links.ts";
 import { plan } from "./plan.ts";
 import { stdin } from "./stdin.ts";
@@ -23,7 +24,8 @@ export const CORE_FEATURES: FeatureFactory[] = [
   settingCommands,
   treeCommands,
   sideRequests,
-  ledger,
+  diffCommand,
+  undoCommand,
   (session) => new Goal(session),
   stdin,
   dialogs,
