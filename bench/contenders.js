@@ -4,13 +4,14 @@ import { lineSplitter } from "../src/base/lines.ts";
 import { DENO_FLAGS } from "../src/base/self.ts";
 import { commandLine } from "../src/base/text.ts";
 import { PI_V8_FLAGS } from "../src/pi/environment.ts";
+import { PAYLOAD } from "../tasks/release.ts";
 import { air, ZED } from "../tests/support/editor.js";
 import { denoArgs } from "../tests/support/mcp.js";
 import { ROOT } from "../tests/support/world.js";
 
 const RIVALS = join(ROOT, "bench", ".rivals");
 const PI_ACP = "pi-acp@0.0.34";
-const BUNDLED_PI = [Deno.execPath(), "run", ...DENO_FLAGS, join(ROOT, "dist", "app", "pi.js"), "--mode", "rpc"];
+const BUNDLED_PI = [Deno.execPath(), "run", ...DENO_FLAGS, join(PAYLOAD, "app", "pi.js"), "--mode", "rpc"];
 const UNGATED = { PI_ACP_PERMISSION_MODE: "full-access" };
 
 export const PIER = { ...ZED, env: UNGATED, unchecked: true };

@@ -32,7 +32,7 @@ function binary() {
 }
 
 function payloadOnDeno() {
-  const app = join(__dirname, "..", "dist", "app");
+  const app = join(__dirname, "..", "dist", "node_modules", "app");
   if (!existsSync(app)) fail(`Cannot find ${app}: install again without --ignore-scripts`);
   // The `deno` package's own command would start a second Node.
   const build = `@deno/${platform}${process.platform === "linux" ? "-glibc" : ""}`;

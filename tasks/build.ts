@@ -7,7 +7,7 @@ import { listDir, remove } from "../src/base/disk.ts";
 import { DENO_FLAGS } from "../src/base/self.ts";
 import { starterName, starterScript } from "../src/base/starter.ts";
 import { LICENCES_FILE, licencesOf } from "./licences.ts";
-import { DIST, ROOT } from "./release.ts";
+import { DIST, PAYLOAD, ROOT } from "./release.ts";
 
 const PI = "@earendil-works/pi-coding-agent";
 const PI_SOURCE = realpathSync(join(ROOT, "node_modules", PI));
@@ -36,13 +36,13 @@ const PI_PACKAGES = ["@earendil-works/pi-ai", "@earendil-works/pi-agent-core", "
 remove(DIST);
 stagePi();
 await Promise.all([bundle(), stagePiPackages()]);
-write(starterName(), starterScript(Deno.execPath(), DIST), 0o755);
+Deno.writeTextFileSync(join(DIST, starterName()), starterScript(Deno.execPath(), PAYLOAD), { mode: 0o755 });
 console.log("Built dist/pier-acp");
 
 async function bundle(): Promise<void> {
   const common: esbuild.BuildOptions = {
     absWorkingDir: ROOT,
-    outdir: join(DIST, "app"),
+    outdir: join(PAYLOAD, "app"),
     bundle: true,
     format: "esm",
     platform: "node",
@@ -97,7 +97,7 @@ async function bundle(): Promise<void> {
 
 function stagePi(): void {
   const copy = (from: string, to: string): void =>
-    cpSync(realpathSync(from), join(DIST, "pi", to), {
+    cpSync(realpathSync(from), join(PAYLOAD, "pi", to), {
       recursive: true,
       filter: (path) => !/\.(map|d\.[cm]?ts)$/.test(path),
     });
@@ -130,7 +130,7 @@ async function stagePiPackages(): Promise<void> {
   }
 }
 
-function write(path: string, text: string, mode?: number): void {
-  Deno.mkdirSync(dirname(join(DIST, path)), { recursive: true });
-  Deno.writeTextFileSync(join(DIST, path), text, { mode });
+function write(path: string, text: string): void {
+  Deno.mkdirSync(dirname(join(PAYLOAD, path)), { recursive: true });
+  Deno.writeTextFileSync(join(PAYLOAD, path), text);
 }

@@ -7,8 +7,8 @@ import { DENO_FLAGS } from "../src/base/self.ts";
 import { LICENCES_FILE } from "./licences.ts";
 import {
   archiveName,
-  DIST,
   executableName,
+  PAYLOAD,
   RELEASE,
   ROOT,
   run,
@@ -26,15 +26,19 @@ await runTask(async () => {
     remove(folder);
     await compile(target, folder);
     cpSync(join(ROOT, "LICENSE"), join(folder, "LICENSE"));
-    cpSync(join(DIST, LICENCES_FILE), join(folder, LICENCES_FILE));
+    cpSync(join(PAYLOAD, LICENCES_FILE), join(folder, LICENCES_FILE));
     console.log(`Wrote ${await archive(target, folder)}`);
   }
 });
 
 async function compile(target: Target, folder: string): Promise<void> {
+  // Under its own name, Deno would take the payload for installed packages and not for the program.
+  const source = Deno.makeTempDirSync({ prefix: "pier-compile-" });
+  using _cleanUp = { [Symbol.dispose]: () => remove(source) };
+  cpSync(PAYLOAD, source, { recursive: true });
   const flags = [...DENO_FLAGS, "--no-check", "--self-extracting", "--include", "app", "--include", "pi"];
   const output = ["--target", TARGETS[target].deno, "--output", join(folder, executableName(target))];
-  await run(Deno.execPath(), ["compile", ...flags, ...output, join("app", "main.js")], DIST).catch((error) => {
+  await run(Deno.execPath(), ["compile", ...flags, ...output, join("app", "main.js")], source).catch((error) => {
     remove(folder);
     const advice = /denort/.test(messageOf(error))
       ? `Cannot download the runtime that "deno compile" needs for ${target}. Run this where Deno's downloads can be ` +

@@ -6,6 +6,8 @@ import { NAME, VERSION } from "../src/base/self.ts";
 
 export const ROOT: string = fileURLToPath(new URL("..", import.meta.url));
 export const DIST: string = join(ROOT, "dist");
+/** Deno parses every module that a program might import before it starts, except under a folder of this name. */
+export const PAYLOAD: string = join(DIST, "node_modules");
 export const RELEASE: string = Deno.env.get("PIER_RELEASE_DIR") ?? join(ROOT, "release");
 
 /** By the ACP registry's name, with Deno's and npm's. */

@@ -6,7 +6,8 @@ import { parse } from "jsonc-parser";
 import { starterScript } from "../src/base/starter.ts";
 import { JSON_EDITORS } from "../src/cli/editors/editors.ts";
 import { JsoncFile } from "../src/cli/editors/jsonc_file.ts";
-import { ROOT, scenario } from "./support/world.js";
+import { PAYLOAD } from "../tasks/release.ts";
+import { scenario } from "./support/world.js";
 
 const settingsOf = (world, id) => JSON_EDITORS[id].files({ os: Deno.build.os, home: world.home, env: {} }).settings;
 const parsed = (text) => {
@@ -143,8 +144,8 @@ scenario("a file that cannot be parsed stays as it is, and the error names the l
 });
 
 scenario("from npx's cache, install names a copy that outlives the cache", { linux: true }, async (world) => {
-  const cache = join(world.home, ".npm", "_npx", "0123", "dist");
-  for (const part of ["app", "pi"]) cpSync(join(ROOT, "dist", part), join(cache, part), { recursive: true });
+  const cache = join(world.home, ".npm", "_npx", "0123", "dist", "node_modules");
+  cpSync(PAYLOAD, cache, { recursive: true });
   const command = world.write(join(world.dir, "run"), starterScript(Deno.execPath(), cache), 0o755);
   assert.match((await world.run(["config", "emacs"], { command })).stdout, /'\("npx" "-y" "pier-acp"\)/);
   for (const id of ["zed", "jetbrains"]) assert.equal((await world.run(["install", id], { command })).code, 0);

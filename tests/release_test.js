@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "yaml";
 import { sha256 } from "../src/base/disk.ts";
 import { VERSION } from "../src/base/self.ts";
-import { TARGET_IDS } from "../tasks/release.ts";
+import { PAYLOAD, TARGET_IDS } from "../tasks/release.ts";
 import { installLauncher } from "./support/launcher.js";
 import { ROOT, scenario } from "./support/world.js";
 
@@ -30,7 +30,7 @@ scenario("compile embeds the payload, and pack makes the packages and the entry"
   assert.match(world.read(`release/${HERE}/THIRD_PARTY_LICENSES.md`), /pi-coding-agent[^]*## jiti[^]*## zod/);
   const binary = world.read(`release/${HERE}/pier-acp`);
   const names = new Set(binary.match(/(?<="n":")[^"]+/g));
-  const payload = ["app", "pi"].flatMap((part) => world.filesIn(join(ROOT, "dist", part)));
+  const payload = ["app", "pi"].flatMap((part) => world.filesIn(join(PAYLOAD, part)));
   assert.deepEqual(payload.filter((path) => !names.has(path.split("/").at(-1))), []);
 
   assert.match((await task(world, "pack", [], { PIER_REPOSITORY_URL: "" })).stderr, /set PIER_REPOSITORY_URL/);

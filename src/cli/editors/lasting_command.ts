@@ -40,7 +40,7 @@ export function isOurCommand(command: string): boolean {
 /** The npm package has no starter, as one names the Deno of the machine that built it. */
 function ownCommand(): string | undefined {
   if (Deno.build.standalone) return Deno.execPath();
-  const starter = payloadPath(starterName());
+  const starter = join(payloadPath(), "..", starterName());
   return stat(starter) && starter;
 }
 
@@ -49,6 +49,7 @@ function lasts(path: string): boolean {
   return isIn(installFolder()) || !(RUNNER_CACHE.test(path) || isIn(tmpdir()));
 }
 
+/** The copy keeps its name, on which the payload's speed depends. */
 function keep(path: string): string {
   if (lasts(path)) return path;
   const copy = join(installFolder(), basename(path));
