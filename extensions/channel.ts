@@ -57,7 +57,11 @@ function shareProcesses(channel: Channel): void {
   const pids = new Set<number>();
   const track = ({ pid, alive }: { pid: number; alive: boolean }): void =>
     void (alive ? pids.add(pid) : pids.delete(pid));
-  const report = (pid: number, alive: boolean): void => channel.notify("process", { pid, alive });
+  // pi's own children are tracked here too, as a broken pipe can end pi before it has ended them.
+  const report = (pid: number, alive: boolean): void => {
+    track({ pid, alive });
+    channel.notify("process", { pid, alive });
+  };
   const leftBehind = new Set<number>();
   channel.serve({ guard: track });
   watchSpawns({
@@ -73,5 +77,5 @@ function shareProcesses(channel: Channel): void {
       });
     },
   });
-  process.on("exit", () => [...pids, ...[...leftBehind].filter(groupExists)].forEach(killTree));
+  process.on("exit", () => [...pids].filter((pid) => !leftBehind.has(pid) || groupExists(pid)).forEach(killTree));
 }

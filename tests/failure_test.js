@@ -147,6 +147,18 @@ scenario("20 MB messages pass both ways, and a larger one is refused by name", a
   assert.equal((await thread.editor.request("_pi-acp/ping")).ok, true);
 });
 
+scenario("a command does not outlive a killed adapter and a pi that exits with no clean-up", {
+  linux: true,
+  extensions: { hasty: '() => process.stdin.prependListener("end", () => process.exit(1))' },
+}, async (world) => {
+  const thread = await world.open(FULL);
+  world.model.says(calls("bash", { command: LINGER }));
+  thread.prompt("Run").catch(() => {});
+  await lingering(thread);
+  await thread.editor.kill();
+  await eventually(() => world.processes().length === 0, 5000);
+});
+
 for (const ending of ["end", "kill"]) {
   scenario(`nothing outlives an adapter that meets its ${ending}`, { linux: true }, async (world) => {
     const thread = await world.open(FULL);
