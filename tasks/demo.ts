@@ -1,12 +1,13 @@
 /** Shows one turn going through the built adapter and the bundled pi. With `--live` it uses the user's own model. @module */
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import * as acp from "@agentclientprotocol/sdk";
 import { diffLines } from "diff";
 import { messageOf } from "../src/base/failure.ts";
+import { starterName } from "../src/base/starter.ts";
+import { DIST } from "./release.ts";
 import { calls, ScriptedModel } from "./scripted_model.ts";
 
-const STARTER = fileURLToPath(new URL(`../dist/pier-acp${Deno.build.os === "windows" ? ".cmd" : ""}`, import.meta.url));
+const STARTER = join(DIST, starterName());
 const PROMPT = "Fix the spelling in greeting.txt, then print the file with a shell command to check it.";
 
 const live = Deno.args.includes("--live");

@@ -1,13 +1,14 @@
 /** A user's machine for one test: a home, a project, a scripted model, and editors that run the built command. */
 import assert from "node:assert/strict";
 import { dirname, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { starterName } from "../../src/base/starter.ts";
+import { DIST, ROOT } from "../../tasks/release.ts";
 import { ScriptedModel } from "../../tasks/scripted_model.ts";
 import { Editor } from "./editor.js";
 
-export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export { ROOT };
 export const COMMAND = Deno.env.get("PIER_ACP_COMMAND") ??
-  join(ROOT, "dist", Deno.build.os === "windows" ? "pier-acp.cmd" : "pier-acp");
+  join(DIST, starterName());
 /** Shared by all tests, so that only the first start is a cold one. */
 const DENO_DIR = join(ROOT, "node_modules", ".cache", "deno");
 

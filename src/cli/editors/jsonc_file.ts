@@ -3,10 +3,10 @@
  * jsonc-parser's own `modify` reformats nearby lines, and deletes the comments next to what it removes. @module
  */
 import { accessSync, constants } from "node:fs";
-import { dirname, resolve } from "node:path";
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import { ifExists, stat, writeAtomically } from "../../base/disk.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
+import { realPath } from "../../workspace/roots.ts";
 
 const COMMENT = String.raw`//.*(?!.)|/\*(?:(?!\*/)[^])*\*/`;
 const COMMENTS_TO_LINE_END = new RegExp(String.raw`^(?:[ \t]|${COMMENT})*?(?=\r?\n)`);
@@ -63,7 +63,7 @@ export class JsoncFile {
   save(): boolean {
     if (this.#text === this.#original) return false;
     try {
-      const target = followLinks(this.path);
+      const target = realPath(this.path);
       const before = stat(target);
       // A rename would replace even a file that its owner made read-only.
       if (before) accessSync(target, constants.W_OK);
@@ -126,12 +126,6 @@ export class JsoncFile {
     const line = this.#text.slice(0, offset).split("\n").length;
     return new Failure("invalid", `Cannot use ${this.path}, line ${line}: ${what}. Correct it, then try again`);
   }
-}
-
-/** A link whose target is yet to be made is followed too. */
-function followLinks(path: string): string {
-  if (!ifExists(() => Deno.lstatSync(path))?.isSymlink) return path;
-  return followLinks(resolve(Deno.realPathSync(dirname(path)), Deno.readLinkSync(path)));
 }
 
 function words(camelCase: string): string {
