@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { lineSplitter } from "../src/base/lines.ts";
 import { DENO_FLAGS } from "../src/base/self.ts";
 import { commandLine } from "../src/base/text.ts";
-import { PI_V8_FLAGS } from "../src/pi/environment.ts";
+import { PI_V8_FLAGS } from "../src/base/environment.ts";
 import { PAYLOAD } from "../tasks/release.ts";
 import { air, ZED } from "../tests/support/editor.js";
 import { denoArgs } from "../tests/support/mcp.js";

@@ -3,20 +3,15 @@ import { writeSync } from "node:fs";
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { lineSplitter } from "../src/base/lines.ts";
 import { groupExists, killTree } from "../src/base/processes.ts";
+import { oncePerProcess } from "./once.ts";
+import { watchSpawns } from "./patches.ts";
 import { Peer } from "./peer.ts";
 import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "./protocol.ts";
-import { watchSpawns } from "./spawns.ts";
 
 export type Channel = Peer<PiCalls, AdapterCalls> & { ui?: ExtensionUIContext };
 
 /** How long pi may take to shut down by itself once its stdin has ended. */
 const EXIT_GRACE_MS = 1500;
-
-/** Keeps a value for the life of the process. A reload evaluates our modules again, so their variables will not do. */
-export function oncePerProcess<T>(name: string, create: () => T): T {
-  const store = globalThis as Record<symbol, T | undefined>;
-  return store[Symbol.for(`${CHANNEL}.${name}`)] ??= create();
-}
 
 export function openChannel(): Channel {
   return oncePerProcess("channel", () => {
@@ -52,30 +47,26 @@ function listen(channel: Channel): void {
   });
 }
 
-/** Each side learns the other's processes, so that the survivor can end them. */
+/** The adapter learns of pi's processes, so that it can end them if pi is killed. */
 function shareProcesses(channel: Channel): void {
+  // They are tracked here too, as a broken pipe can end pi before it has ended them.
   const pids = new Set<number>();
-  const track = ({ pid, alive }: { pid: number; alive: boolean }): void =>
-    void (alive ? pids.add(pid) : pids.delete(pid));
-  // pi's own children are tracked here too, as a broken pipe can end pi before it has ended them.
   const report = (pid: number, alive: boolean): void => {
-    track({ pid, alive });
+    if (alive) pids.add(pid);
+    else pids.delete(pid);
     channel.notify("process", { pid, alive });
   };
   const leftBehind = new Set<number>();
-  channel.serve({ guard: track });
-  watchSpawns({
-    after(child, { detached }) {
-      const { pid } = child;
-      if (pid === undefined) return;
-      report(pid, true);
-      child.once("exit", () => {
-        // A command such as `server &` leaves its group running after the shell has exited.
-        if (detached) leftBehind.add(pid);
-        else report(pid, false);
-        for (const group of leftBehind) if (!groupExists(group) && leftBehind.delete(group)) report(group, false);
-      });
-    },
+  watchSpawns((child, { detached }) => {
+    const { pid } = child;
+    if (pid === undefined) return;
+    report(pid, true);
+    child.once("exit", () => {
+      // A command such as `server &` leaves its group running after the shell has exited.
+      if (detached) leftBehind.add(pid);
+      else report(pid, false);
+      for (const group of leftBehind) if (!groupExists(group) && leftBehind.delete(group)) report(group, false);
+    });
   });
   process.on("exit", () => [...pids].filter((pid) => !leftBehind.has(pid) || groupExists(pid)).forEach(killTree));
 }

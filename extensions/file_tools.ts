@@ -1,5 +1,6 @@
 /** pi's own read, edit and write, with their file operations sent to the adapter. @module */
-import { Buffer, isUtf8 } from "node:buffer";
+import { Buffer } from "node:buffer";
+import { hash } from "node:crypto";
 import { access, readFile } from "node:fs/promises";
 import {
   createEditToolDefinition,
@@ -8,36 +9,21 @@ import {
   defineTool,
   detectSupportedImageMimeTypeFromFile,
   type EditOperations,
-  type EditToolInput,
   type ExtensionToolContext,
   type ReadOperations,
   type ToolDefinition,
-  type WriteOperations,
 } from "@earendil-works/pi-coding-agent";
-import type { ResultOf } from "./peer.ts";
+import { namedDetails, requireOnlyNamedChanges, requireUtf8 } from "./exact_edits.ts";
 import type { Host } from "./host.ts";
-import type { AdapterCalls, Input } from "./protocol.ts";
+import type { ResultOf } from "./peer.ts";
+import type { AdapterCalls } from "./protocol.ts";
 
-type Operations = ReadOperations & EditOperations & WriteOperations;
+/** Each failed attempt is another writer's success, so only a file that never rests uses these up. */
+const MAX_EDIT_ATTEMPTS = 200;
 
+/** Operations are not told which call they serve, so each call gets a tool of its own. */
 export function fileTools(host: Host): ToolDefinition[] {
-  const cwd = host.session.sessionManager.getCwd();
-  const autoResizeImages = host.session.settingsManager.getImageAutoResize();
-  const makers: ((operations: Operations) => ToolDefinition)[] = [
-    // Without operations, pi streams a large file instead of reading it whole.
-    (ours) =>
-      defineTool(
-        createReadToolDefinition(cwd, { autoResizeImages, operations: host.loadout.editorFiles ? ours : undefined }),
-      ),
-    (operations) => defineTool(createEditToolDefinition(cwd, { operations: onlyUtf8(operations) })),
-    (operations) => defineTool(createWriteToolDefinition(cwd, { operations })),
-  ];
-  // Operations are not told which call they serve, so each call gets a tool of its own.
-  return makers.map((make) => ({
-    ...make(operationsFor(host, "")),
-    execute: (id, input, signal, onUpdate, context) =>
-      make(operationsFor(host, id, signal)).execute(id, input, signal, onUpdate, inProject(host, context)),
-  }));
+  return [readTool(host), editTool(host), writeTool(host)];
 }
 
 /** pi's tools resolve paths against the context's folder, which must be the project's even when it is remote. */
@@ -45,38 +31,86 @@ export function inProject({ loadout }: Host, context: ExtensionToolContext): Ext
   return loadout.remoteCwd ? Object.create(context, { cwd: { value: loadout.remoteCwd } }) : context;
 }
 
-export async function previewEdit({ input, text }: { input: Input; text: string }): Promise<string> {
-  let result = text;
-  const operations: EditOperations = {
-    access: () => Promise.resolve(),
-    readFile: () => Promise.resolve(Buffer.from(text)),
-    writeFile: (_path, content) => Promise.resolve(void (result = content)),
-  };
-  await createEditToolDefinition(process.cwd(), { operations })
-    .execute("preview", input as EditToolInput, undefined, undefined, {} as ExtensionToolContext);
-  return result;
+function readTool(host: Host): ToolDefinition {
+  const { sessionManager, settingsManager } = host.session;
+  const make = (operations?: ReadOperations): ReturnType<typeof createReadToolDefinition> =>
+    createReadToolDefinition(sessionManager.getCwd(), {
+      autoResizeImages: settingsManager.getImageAutoResize(),
+      operations,
+    });
+  return defineTool({
+    ...make(),
+    async execute(id, input, signal, onUpdate, context) {
+      const { editorFiles } = host.loadout;
+      // Without operations pi streams a large file, so the adapter is only told of the read.
+      if (!editorFiles) await host.channel.call("readFile", { path: input.path, shown: true }, signal);
+      const tool = make(editorFiles ? readOperations(host, true, signal) : undefined);
+      return await tool.execute(id, input, signal, onUpdate, inProject(host, context));
+    },
+  });
 }
 
-/** pi's edit would replace each byte that it cannot decode, all through the file. */
-function onlyUtf8(operations: EditOperations): EditOperations {
-  return {
-    ...operations,
-    async readFile(path) {
-      const bytes = await operations.readFile(path);
-      if (isUtf8(bytes)) return bytes;
-      throw new Error(
-        `Cannot edit "${path}" without damage, as it is not UTF-8: use a command that keeps its encoding`,
+/** An edit is worked out from what was read, and starts again if the file changes before it is written. */
+function editTool(host: Host): ToolDefinition {
+  const cwd = host.session.sessionManager.getCwd();
+  return defineTool({
+    ...createEditToolDefinition(cwd),
+    async execute(id, input, signal, onUpdate, context) {
+      for (let attempt = 0; attempt < MAX_EDIT_ATTEMPTS; attempt++) {
+        const reading = readOperations(host, false, signal);
+        let original: Buffer;
+        let written = false;
+        const operations: EditOperations = {
+          access: reading.access,
+          async readFile(path) {
+            original = await reading.readFile(path);
+            requireUtf8(path, original);
+            return original;
+          },
+          async writeFile(path, text) {
+            await requireOnlyNamedChanges(input, original.toString());
+            const write = { id, path, text, basis: hash("sha256", original, "hex") };
+            written = await host.channel.call("writeFile", write, signal) === "written";
+          },
+        };
+        const result = await createEditToolDefinition(cwd, { operations })
+          .execute(id, input, signal, onUpdate, inProject(host, context));
+        if (written) return { ...result, details: namedDetails(input, result.details) };
+      }
+      throw new Error(`Cannot edit "${input.path}" as something else keeps changing it`);
+    },
+  });
+}
+
+function writeTool(host: Host): ToolDefinition {
+  const cwd = host.session.sessionManager.getCwd();
+  return defineTool({
+    ...createWriteToolDefinition(cwd),
+    execute(id, input, signal, onUpdate, context) {
+      const operations = {
+        mkdir: () => Promise.resolve(), // The adapter makes folders as it writes.
+        async writeFile(path: string, text: string): Promise<void> {
+          await host.channel.call("writeFile", { id, path, text }, signal);
+        },
+      };
+      return createWriteToolDefinition(cwd, { operations }).execute(
+        id,
+        input,
+        signal,
+        onUpdate,
+        inProject(host, context),
       );
     },
-  };
+  });
 }
 
-function operationsFor({ channel, loadout }: Host, id: string, signal?: AbortSignal): Operations {
+/** @param shown Whether the model is to see what is read. */
+function readOperations({ channel, loadout }: Host, shown: boolean, signal?: AbortSignal): ReadOperations {
   const seen = new Map<string, ResultOf<AdapterCalls["readFile"]>>();
   /** The editor's text, or `undefined` for a file to read from disk. */
   const editorText = async (path: string): Promise<string | undefined> => {
     if (!loadout.editorFiles) return undefined;
-    const file = seen.get(path) ?? await channel.call("readFile", { path }, signal);
+    const file = seen.get(path) ?? await channel.call("readFile", { path, shown }, signal);
     seen.set(path, file);
     if (file === "missing") throw Object.assign(new Error(`ENOENT: no such file '${path}'`), { code: "ENOENT" });
     return file === "disk" ? undefined : file.text;
@@ -91,7 +125,5 @@ function operationsFor({ channel, loadout }: Host, id: string, signal?: AbortSig
     },
     detectImageMimeType: async (path) =>
       await editorText(path) === undefined ? await detectSupportedImageMimeTypeFromFile(path) : null,
-    mkdir: () => Promise.resolve(), // The adapter makes folders as it writes.
-    writeFile: (path, text) => channel.call("writeFile", { id, path, text }),
   };
 }

@@ -1,7 +1,10 @@
 /** What the parts of the extension share, and how they get hold of pi's session. @module */
-import { AgentSession, type ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { type Channel, oncePerProcess, openChannel } from "./channel.ts";
-import type { Loadout } from "./protocol.ts";
+import type { AgentSession, ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { type Channel, openChannel } from "./channel.ts";
+import { withholdSubstitute } from "./model_choice.ts";
+import { oncePerProcess } from "./once.ts";
+import { captureSession, guardSessionFiles, refuseInputWhile } from "./patches.ts";
+import type { Description, Loadout } from "./protocol.ts";
 
 export interface Host {
   channel: Channel;
@@ -14,6 +17,9 @@ export interface Host {
   withdrawn: Set<string>;
   /** Calls that can be cancelled alone, by id. */
   running: Map<string, AbortController>;
+  /** Set from a cancel until pi has dealt with all the input that came before it. */
+  cancelling?: boolean;
+  withheld?: Description["withheld"];
 }
 
 export function attachHost(pi: ExtensionAPI): Host {
@@ -27,7 +33,16 @@ export function attachHost(pi: ExtensionAPI): Host {
       editorShell: false,
     };
     const created = { channel: openChannel(), loadout, withdrawn: new Set(), running: new Map() } as unknown as Host;
-    captureSession(created);
+    guardSessionFiles();
+    captureSession({
+      binding(session, ui) {
+        created.session = session;
+        created.channel.ui = ui;
+        created.withheld = withholdSubstitute(session);
+        refuseInputWhile(session, () => created.cancelling === true);
+      },
+      bound: () => created.channel.notify("started"),
+    });
     return created;
   });
   host.pi = pi;
@@ -48,25 +63,4 @@ export async function cancellable<T>(
   } finally {
     running.delete(id);
   }
-}
-
-/**
- * pi reads stdin only after the first `session_start`, so an extension that awaits a dialog there would hang it.
- * Letting the first bind return as soon as a dialog opens avoids that.
- */
-function captureSession(host: Host): void {
-  const bind = AgentSession.prototype.bindExtensions;
-  AgentSession.prototype.bindExtensions = function (bindings) {
-    const ui = bindings.uiContext;
-    if (bindings.mode !== "rpc" || !ui) return bind.call(this, bindings);
-    AgentSession.prototype.bindExtensions = bind;
-    host.session = this;
-    host.channel.ui = ui;
-    const asked = Promise.withResolvers<void>();
-    for (const method of ["select", "confirm", "input", "editor"] as const) {
-      const open = ui[method] as (...args: unknown[]) => unknown;
-      Object.assign(ui, { [method]: (...args: unknown[]) => (asked.resolve(), open(...args)) });
-    }
-    return Promise.race([bind.call(this, bindings).then(() => host.channel.notify("started")), asked.promise]);
-  };
 }

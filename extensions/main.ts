@@ -1,9 +1,11 @@
 /** Pier's extension inside pi. Invariant: no policy and no feature of its own; it asks the adapter. @module */
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { EditToolInput, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../src/base/failure.ts";
-import { fileTools, previewEdit } from "./file_tools.ts";
+import { previewEdit } from "./exact_edits.ts";
+import { fileTools } from "./file_tools.ts";
 import { attachHost, type Host } from "./host.ts";
 import { loadoutApplier } from "./loadout.ts";
+import { limitBedrockStalls } from "./patches.ts";
 import { BUS_EVENTS, type Input } from "./protocol.ts";
 import { providerCalls } from "./providers.ts";
 import { sessionCalls } from "./session_calls.ts";
@@ -25,7 +27,8 @@ export default function pier(pi: ExtensionAPI): void {
   channel.serve({
     ...sessionCalls(host),
     ...providerCalls(host),
-    preview: previewEdit,
+    preview: ({ input, text }) => previewEdit(input as EditToolInput, text),
+    cancelling: ({ active }) => void (host.cancelling = active),
     cancelTool: ({ id }) => host.running.get(id)?.abort(),
     configure(loadout) {
       host.loadout = loadout;
@@ -45,6 +48,7 @@ export default function pier(pi: ExtensionAPI): void {
       replaced.add(tool.name);
     }
     applyLoadout();
+    noteModel(host);
   });
 
   pi.on("tool_call", async ({ toolCallId: id, toolName: name, input }, { signal }) => {
@@ -74,7 +78,10 @@ export default function pier(pi: ExtensionAPI): void {
   pi.on("session_before_switch", refuseSwitch);
   pi.on("session_before_fork", refuseSwitch);
   pi.on("agent_settled", () => channel.notify("stats", host.session.getSessionStats()));
-  pi.on("model_select", () => channel.notify("changed"));
+  pi.on("model_select", () => {
+    noteModel(host);
+    channel.notify("changed");
+  });
   pi.on("thinking_level_select", () => channel.notify("changed"));
 
   for (const event of BUS_EVENTS) {
@@ -83,6 +90,11 @@ export default function pier(pi: ExtensionAPI): void {
       channel.call("bus", { event, toolCallId, params }).then(resolve, (error) => reject?.(error));
     });
   }
+}
+
+function noteModel({ session }: Host): void {
+  if (session.model?.api !== "bedrock-converse-stream") return;
+  limitBedrockStalls(() => session.settingsManager.getHttpIdleTimeoutMs());
 }
 
 function toolInfo({ pi }: Host, name: string): ReturnType<ExtensionAPI["getAllTools"]>[number] | undefined {

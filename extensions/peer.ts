@@ -1,10 +1,10 @@
 /** One end of the channel: typed calls in both directions, with cancellation. Knows nothing of its transport. @module */
 import { onAbort } from "../src/base/async.ts";
-import { messageOf } from "../src/base/failure.ts";
+import { Failure, messageOf } from "../src/base/failure.ts";
 
 export type PeerMessage =
   | { method: string; params: unknown; id?: number }
-  | { answer: number; result?: unknown; error?: string }
+  | { answer: number; result?: unknown; error?: string; stack?: string }
   | { cancel: number };
 
 export type ParamsOf<F> = F extends (...args: infer A) => unknown ? A[0] : never;
@@ -19,14 +19,17 @@ type Handler = (params: unknown, signal: AbortSignal) => unknown;
 
 export class Peer<Ours, Theirs> {
   readonly #send: (message: PeerMessage) => void;
+  readonly #onError?: (error: unknown) => void;
   readonly #handlers = new Map<string, Handler>();
   readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
   readonly #serving = new Map<number, AbortController>();
   #lastId = 0;
   #closed?: Error;
 
-  constructor(send: (message: PeerMessage) => void) {
+  /** @param onError Sees what a handler throws. */
+  constructor(send: (message: PeerMessage) => void, onError?: (error: unknown) => void) {
     this.#send = send;
+    this.#onError = onError;
   }
 
   serve(handlers: Partial<Handlers<Ours>>): void {
@@ -65,7 +68,11 @@ export class Peer<Ours, Theirs> {
     if ("method" in message) void this.#handle(message);
     else if ("cancel" in message) this.#serving.get(message.cancel)?.abort();
     else if (message.error === undefined) this.#waiting.get(message.answer)?.resolve(message.result);
-    else this.#waiting.get(message.answer)?.reject(new Error(message.error));
+    else {
+      const { error, stack } = message;
+      const thrown = stack ? Object.assign(new Error(error), { stack }) : new Failure("internal", error);
+      this.#waiting.get(message.answer)?.reject(thrown);
+    }
   }
 
   /** Fails every call that waits, and aborts every call being served. */
@@ -78,13 +85,16 @@ export class Peer<Ours, Theirs> {
   async #handle({ method, params, id = 0 }: Extract<PeerMessage, { method: string }>): Promise<void> {
     const work = new AbortController();
     if (id) this.#serving.set(id, work);
-    let outcome: { result: unknown } | { error: string };
+    let outcome: { result: unknown } | { error: string; stack?: string };
     try {
       const handler = this.#handlers.get(method);
-      if (!handler) throw new Error(`Cannot serve "${method}" yet`);
+      if (!handler) throw new Failure("internal", `Cannot serve "${method}" yet`);
       outcome = { result: await handler(params, work.signal) };
     } catch (error) {
-      outcome = { error: messageOf(error) };
+      this.#onError?.(error);
+      // A mistake in the code keeps its stack, for the log on the other side.
+      const isMistake = error instanceof TypeError || error instanceof ReferenceError;
+      outcome = { error: messageOf(error), stack: isMistake ? error.stack : undefined };
     }
     this.#serving.delete(id);
     if (id && !this.#closed) this.#send({ answer: id, ...outcome });

@@ -38,9 +38,10 @@ export interface AdapterCalls {
   changed(): void;
   /** `hosted` tells a tool of the adapter's from a user's own of the same name. */
   gate(call: ToolCall & { builtin: boolean; hosted: boolean; readOnlyHint: boolean }): Verdict;
-  /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. */
-  readFile(params: { path: string }): { text: string } | "missing" | "disk";
-  writeFile(params: { id: string; path: string; text: string }): void;
+  /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. `shown` if the model sees it. */
+  readFile(params: { path: string; shown: boolean }): { text: string } | "missing" | "disk";
+  /** `basis` is the SHA-256 of the content that an edit was made from. Nothing is written if that is stale. */
+  writeFile(params: { id: string; path: string; text: string; basis?: string }): "written" | "stale";
   /** Runs a command for pi. Its output comes back through `commandOutput`. */
   runCommand(params: { id: string; launch: ShellLaunch; interactive: boolean; timeout?: number }): CommandEnd;
   /** Output of a command that pi runs itself. The answer paces the command. */
@@ -61,6 +62,8 @@ export interface PiCalls {
   configure(loadout: Loadout): void;
   /** The text that an edit would leave, by pi's own matching rules. */
   preview(params: { input: Input; text: string }): string;
+  /** While it is active, pi drops the input that it was still preparing. */
+  cancelling(params: { active: boolean }): void;
   cancelTool(params: { id: string }): void;
   commandOutput(params: { id: string; text: string }): void;
   shellLaunch(params: { command: string }): ShellLaunch;
@@ -72,13 +75,12 @@ export interface PiCalls {
   /** Gives the model a message at its next step, without starting a run. */
   tell(params: { text: string }): void;
   hasEntries(params: { ids: string[] }): boolean;
-  moveTo(params: { entryId: string }): void;
+  /** Moves in the tree, and writes `record` there. If that cannot be written, it moves back. */
+  moveTo(params: { entryId: string; record: { customType: string; data: unknown } }): void;
   reload(): void;
   saveTrust(params: { cwd: string; trusted: boolean }): void;
   /** Asks the session's model something outside the conversation. */
   askModel(params: { instructions: string; text: string }): string;
-  /** Names a process of the adapter's that pi must end if the adapter dies. */
-  guard(params: { pid: number; alive: boolean }): void;
   providers(): ProviderInfo[];
   routeProviders(routes: ProviderRoute[]): void;
   logout(params: { provider: string }): void;
@@ -127,6 +129,11 @@ export interface Loadout {
   remoteCwd?: string;
 }
 
+export interface ModelRef {
+  provider: string;
+  id: string;
+}
+
 export type ModelInfo = Pick<Model<Api>, "provider" | "id" | "name" | "reasoning" | "thinkingLevelMap" | "input"> & {
   providerName: string;
   /** Whether `enabledModels` lets it into the picker. */
@@ -142,7 +149,9 @@ export interface Description {
   models: ModelInfo[];
   /** Why pi could not read `models.json`. */
   modelsProblem?: string;
-  model?: { provider: string; id: string };
+  model?: ModelRef;
+  /** Set when pi started without the chosen model: which that is, and what pi would have used instead. */
+  withheld?: { wanted: ModelRef; substitute: ModelRef };
   thinkingLevel: ModelThinkingLevel;
   commands: SlashCommandInfo[];
   trust: "trusted" | "untrusted" | "undecided";

@@ -7,7 +7,7 @@ import {
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import type { Host } from "./host.ts";
-import type { Handlers } from "./peer.ts";
+import type { Handlers, ParamsOf } from "./peer.ts";
 import type { Description, PiCalls } from "./protocol.ts";
 
 export function sessionCalls(host: Host): Partial<Handlers<PiCalls>> {
@@ -29,10 +29,7 @@ export function sessionCalls(host: Host): Partial<Handlers<PiCalls>> {
       await new Promise((resolve) => setImmediate(resolve));
       await host.session.waitForIdle();
     },
-    async moveTo({ entryId }) {
-      const { cancelled } = await host.session.navigateTree(entryId);
-      if (cancelled) throw new Error("Cannot move in the session as an extension refused it");
-    },
+    moveTo: (params) => moveTo(host, params),
     async askModel({ instructions, text }, signal) {
       const { model, modelRuntime } = host.session;
       if (!model) throw new Error("Cannot ask the model as none is selected");
@@ -43,6 +40,25 @@ export function sessionCalls(host: Host): Partial<Handlers<PiCalls>> {
       return answer.content.map((block) => block.type === "text" ? block.text : "").join("").trim();
     },
   };
+}
+
+async function moveTo({ session }: Host, { entryId, record }: ParamsOf<PiCalls["moveTo"]>): Promise<void> {
+  const { sessionManager, model, thinkingLevel } = session;
+  const from = sessionManager.getLeafId();
+  const { cancelled } = await session.navigateTree(entryId);
+  if (cancelled) throw new Error("Cannot move in the session as an extension refused it");
+  try {
+    // pi resumes from the last entry in the file, so a move lasts only once something is written after it.
+    sessionManager.appendCustomEntry(record.customType, record.data);
+  } catch (error) {
+    if (from) await session.navigateTree(from);
+    throw error;
+  }
+  // The choices made since are on the branch that was left.
+  const stored = sessionManager.buildSessionContext();
+  if (stored.thinkingLevel !== thinkingLevel) sessionManager.appendThinkingLevelChange(thinkingLevel);
+  const differs = model?.provider !== stored.model?.provider || model?.id !== stored.model?.modelId;
+  if (model && model.provider !== "unknown" && differs) sessionManager.appendModelChange(model.provider, model.id);
 }
 
 function describe(host: Host): Description {
@@ -73,6 +89,7 @@ function describe(host: Host): Description {
       enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
     })),
     model: model && { provider: model.provider, id: model.id },
+    withheld: model ? undefined : host.withheld,
     modelsProblem: modelRuntime.getError(),
     thinkingLevel: session.thinkingLevel,
     commands: pi.getCommands(),

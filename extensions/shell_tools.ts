@@ -15,11 +15,11 @@ import {
   type ShellConfig,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import { oncePerProcess } from "./channel.ts";
 import { inProject } from "./file_tools.ts";
 import { cancellable, type Host } from "./host.ts";
+import { oncePerProcess } from "./once.ts";
+import { watchSpawns } from "./patches.ts";
 import type { ShellLaunch } from "./protocol.ts";
-import { watchSpawns } from "./spawns.ts";
 
 type Exec = BashOperations["exec"];
 
@@ -39,7 +39,7 @@ const POWERSHELL_IN_UTF8 = "try { [Console]::OutputEncoding = [Text.Encoding]::U
 
 const spawning = oncePerProcess("spawning", () => {
   const storage = new AsyncLocalStorage<(child: ChildProcess) => void>();
-  watchSpawns({ after: (child) => storage.getStore()?.(child) });
+  watchSpawns((child) => storage.getStore()?.(child));
   return storage;
 });
 

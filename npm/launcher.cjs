@@ -3,19 +3,18 @@
 "use strict";
 const { spawn } = require("node:child_process");
 const { existsSync, readFileSync } = require("node:fs");
-const { constants } = require("node:os");
+const { constants, homedir } = require("node:os");
 const { dirname, join } = require("node:path");
 const manifest = require("../package.json");
 
 const platform = `${process.platform}-${process.arch}`;
 const suffix = process.platform === "win32" ? ".exe" : "";
 
+const env = { ...process.env, PI_ACP_LAUNCHER: __filename, PI_ACP_LAUNCHER_NODE: process.execPath };
 const [file, ...args] = manifest.optionalDependencies.deno ? payloadOnDeno() : binary();
-const child = spawn(file, [...args, ...process.argv.slice(2)], {
-  stdio: "inherit",
-  env: { DENO_NO_UPDATE_CHECK: manifest.name, ...process.env, PI_ACP_LAUNCHER: __filename },
-});
+// Before the spawn, or a signal in between would end us and leave the child behind.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
+const child = spawn(file, [...args, ...process.argv.slice(2)], { stdio: "inherit", env });
 child.on("exit", (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));
 child.on("error", (error) => {
   const needsGlibc = error.code === "ENOENT" && process.platform === "linux";
@@ -37,8 +36,13 @@ function payloadOnDeno() {
   // The `deno` package's own command would start a second Node.
   const build = `@deno/${platform}${process.platform === "linux" ? "-glibc" : ""}`;
   const deno = join(folderOf(build, folderOf("deno")), `deno${suffix}`);
-  const { denoFlags } = JSON.parse(readFileSync(join(app, "package.json"), "utf8"));
-  return [deno, "run", ...denoFlags, join(app, "main.js")];
+  const { flags, variables, savedPrefix, codeCache } = JSON.parse(readFileSync(join(app, "package.json"), "utf8")).deno;
+  // Pier puts the user's own values back as it starts.
+  for (const [name, value] of Object.entries({ ...variables, DENO_DIR: env.DENO_DIR || join(homedir(), codeCache) })) {
+    env[savedPrefix + name] = name in env ? `=${env[name]}` : "unset";
+    env[name] = value ?? undefined;
+  }
+  return [deno, "run", ...flags, join(app, "main.js")];
 }
 
 function folderOf(name, from = __dirname) {

@@ -1,12 +1,16 @@
 /** Picks a role and loads only its code. @module */
+import { restoreEnvironment } from "./base/environment.ts";
 import { messageOf } from "./base/failure.ts";
-import { ROLE_VARIABLE, RUNNER_FLAG } from "./base/self.ts";
+import { holdInstalledCopies, ROLE_VARIABLE, RUNNER_FLAG } from "./base/self.ts";
 import { spawnStandby } from "./pi/child.ts";
 
 const { args } = Deno;
+const isPi = Deno.env.get(ROLE_VARIABLE) === "pi";
+restoreEnvironment();
+holdInstalledCopies();
 
 try {
-  if (Deno.env.get(ROLE_VARIABLE) === "pi") {
+  if (isPi) {
     // `pi/entry.ts`, which is bundled apart.
     await import(new URL("pi.js", import.meta.url).href);
   } else if (args[0] === RUNNER_FLAG) {

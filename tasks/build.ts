@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import { listDir, remove } from "../src/base/disk.ts";
+import { AT_DENO_START, CODE_CACHE, SAVED_PREFIX } from "../src/base/environment.ts";
 import { DENO_FLAGS } from "../src/base/self.ts";
 import { starterName, starterScript } from "../src/base/starter.ts";
 import { LICENCES_FILE, licencesOf } from "./licences.ts";
@@ -60,6 +61,15 @@ async function bundle(): Promise<void> {
         () => ({ path: "../pi/dist/bundle/index.js", external: true }),
       ),
   };
+  // Inside the bundle they would run after its imports, which is too late.
+  const patchesFirst: esbuild.Plugin = {
+    name: "patches-first",
+    setup: (build) =>
+      build.onResolve(
+        { filter: /^\.\/patches\.ts$/ },
+        ({ importer }) => importer.endsWith("entry.ts") ? { path: "./patches.js", external: true } : undefined,
+      ),
+  };
   // zod's other languages are half of its size, and every start would load them.
   const englishZod: esbuild.Plugin = {
     name: "english-zod",
@@ -78,7 +88,8 @@ async function bundle(): Promise<void> {
       // For the CommonJS libraries, which ask only for Node's own modules.
       banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
     }),
-    esbuild.build({ ...common, entryPoints: { pi: "src/pi/entry.ts" }, plugins: [stagedPi] }),
+    esbuild.build({ ...common, entryPoints: { pi: "src/pi/entry.ts" }, plugins: [stagedPi, patchesFirst] }),
+    esbuild.build({ ...common, entryPoints: { patches: "src/pi/patches.ts" } }),
     // Another pi loads the extension by path. Only to a `.ts` file is it sure to supply its own package.
     esbuild.build({
       ...common,
@@ -88,8 +99,11 @@ async function bundle(): Promise<void> {
     }),
   ]);
   await esbuild.stop();
-  // The npm launcher reads the flags here.
-  write("app/package.json", JSON.stringify({ type: "module", denoFlags: DENO_FLAGS }));
+  // In NODE_OPTIONS, Deno takes only CommonJS.
+  write("app/preload.cjs", 'require("./patches.js");\n');
+  // The npm launcher reads here how to start Deno.
+  const deno = { flags: DENO_FLAGS, variables: AT_DENO_START, savedPrefix: SAVED_PREFIX, codeCache: CODE_CACHE };
+  write("app/package.json", JSON.stringify({ type: "module", deno }));
   const bundled = results.flatMap(({ metafile }) => Object.keys(metafile!.inputs))
     .flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
   write(LICENCES_FILE, licencesOf([PI_SOURCE, ...new Set(bundled.map((path) => join(ROOT, path)))]));
@@ -103,6 +117,7 @@ function stagePi(): void {
     });
   for (const path of PI_FILES) copy(join(PI_SOURCE, path), path);
   for (const path of PI_DEPENDENCIES) copy(join(PI_SOURCE, "..", "..", path), join("node_modules", path));
+  write("pi/dist/pier.js", 'import "../../app/pi.js";\n');
   write("pi/dist/index.js", 'export * from "./bundle/index.js";\n');
 }
 

@@ -1,5 +1,7 @@
-/** A model on loopback that says what it is told to, in OpenAI's chat format. The demo, tests and benchmark share it. @module */
+/** A model on loopback that says what it is told to, on whichever wire it is asked. The demo, tests and benchmark share it. @module */
 import { join } from "node:path";
+import { zstdDecompressSync } from "node:zlib";
+import { responses, type Wire, type WireError, WIRES } from "./model_wires.ts";
 
 export interface Reply {
   /** Each string of a list is one delta. */
@@ -8,12 +10,12 @@ export interface Reply {
   calls?: { name: string; input: object; id?: string }[];
   finish?: string;
   /** An HTTP error instead of an answer. */
-  error?: { status: number; message: string };
+  error?: WireError;
   /** Waited for after the text, before the message ends. */
   hold?: Promise<unknown>;
   /** Waited for before each delta. */
   pace?(): Promise<unknown>;
-  /** Drops the connection after the text. */
+  /** Drops the connection after the text, without ending the response. */
   cut?: boolean;
   inputTokens?: number;
 }
@@ -24,6 +26,7 @@ export interface ModelRequest {
   tools?: { function: { name: string; parameters: object } }[];
   reasoning_effort?: string;
   headers: Headers;
+  overWebSocket?: boolean;
 }
 
 export type Script = Reply | ((request: ModelRequest) => Reply | Promise<Reply>);
@@ -78,40 +81,71 @@ export class ScriptedModel {
   }
 
   async #answer(http: Request): Promise<Response> {
-    const request: ModelRequest = { headers: http.headers, ...await http.json() };
-    if (this.keepsRequests) this.requests.push(request);
-    const script = this.#queue.shift() ?? this.otherwise;
-    const reply = typeof script === "function" ? await script(request) : script;
-    if (reply.error) return Response.json({ error: { message: reply.error.message } }, { status: reply.error.status });
-    const body = ReadableStream.from(this.#events(reply)).pipeThrough(new TextEncoderStream());
-    return new Response(body, { headers: { "content-type": "text/event-stream" } });
+    if (http.headers.get("upgrade") === "websocket") return this.#upgrade(http);
+    const wire = WIRES.find(({ path }) => path.test(new URL(http.url).pathname));
+    if (!wire) return new Response("No such path", { status: 404 });
+    const compressed = http.headers.get("content-encoding") === "zstd";
+    const body = compressed ? JSON.parse(zstdDecompressSync(await http.bytes()).toString()) : await http.json();
+    const reply = await this.#replyTo({ headers: http.headers, ...body });
+    if (reply.error) return wire.error(reply.error);
+    const headers = { "content-type": wire.contentType ?? "text/event-stream" };
+    return new Response(ReadableStream.from(this.#body(wire, reply)), { headers });
   }
 
-  async *#events(
-    { text = [], thinking, calls = [], finish, hold, pace, cut, inputTokens = 100 }: Reply,
-  ): AsyncGenerator<string> {
-    const event = (delta: object, rest: object = {}, usage?: object): string =>
-      `data: ${JSON.stringify({ id: "reply", choices: [{ index: 0, delta, ...rest }], usage })}\n\n`;
-    if (thinking) yield event({ reasoning_content: thinking });
-    const deltas = [text].flat().map((content) => event({ content }));
-    for (const piece of pace ? deltas : [deltas.join("")]) {
+  #upgrade(http: Request): Response {
+    const headers = new Headers(http.headers);
+    const { socket, response } = Deno.upgradeWebSocket(http);
+    const send = (event: object): void =>
+      void (socket.readyState === socket.OPEN && socket.send(JSON.stringify(event)));
+    socket.onmessage = async ({ data }) => {
+      const reply = await this.#replyTo({ headers, overWebSocket: true, ...JSON.parse(data) });
+      const { status, message, type: code } = reply.error ?? {};
+      if (reply.error) return send({ type: "error", status, error: { message, code } });
+      for await (const events of this.#events(responses, reply)) events.forEach(send);
+      if (reply.cut) socket.close(1011);
+    };
+    return response;
+  }
+
+  async #replyTo(request: ModelRequest): Promise<Reply> {
+    if (this.keepsRequests) this.requests.push(request);
+    const script = this.#queue.shift() ?? this.otherwise;
+    return typeof script === "function" ? await script(request) : script;
+  }
+
+  async *#body(wire: Wire, reply: Reply): AsyncGenerator<Uint8Array> {
+    const encoder = new TextEncoder();
+    for await (const events of this.#events(wire, reply)) {
+      const frames = events.map(wire.frame);
+      if (frames.length === 0) continue;
+      if (typeof frames[0] === "string") yield encoder.encode(frames.join(""));
+      else yield* frames as Uint8Array[];
+    }
+    if (reply.cut) {
+      // The server would otherwise drop the text along with the connection.
+      await new Promise((resolve) => setTimeout(resolve, 10));
+      throw new Error("The script cuts this connection");
+    }
+    if (wire.trailer) yield encoder.encode(wire.trailer);
+  }
+
+  /** Each list goes out in one write. */
+  async *#events(wire: Wire, reply: Reply): AsyncGenerator<object[]> {
+    const { text = [], thinking, calls = [], finish, hold, pace, cut, inputTokens = 100 } = reply;
+    const answer = wire.answer();
+    yield answer.begin?.() ?? [];
+    if (thinking) yield answer.thinking?.(thinking) ?? [];
+    const deltas = [text].flat().map(answer.text);
+    for (const events of pace ? deltas : [deltas.flat()]) {
       await pace?.();
-      if (piece) yield piece;
+      yield events;
     }
     if (cut) return;
     for (const [index, { name, input, id = `call_${++this.#calls}` }] of calls.entries()) {
-      const json = JSON.stringify(input);
-      const half = Math.ceil(json.length / 2);
-      yield event({
-        tool_calls: [{ index, id, type: "function", function: { name, arguments: json.slice(0, half) } }],
-      });
-      yield event({ tool_calls: [{ index, function: { arguments: json.slice(half) } }] });
+      for (const event of answer.call({ id, name, input }, index)) yield [event];
     }
     await hold;
-    const reason = finish ?? (calls.length > 0 ? "tool_calls" : "stop");
-    yield `${
-      event({}, { finish_reason: reason }, { prompt_tokens: inputTokens, completion_tokens: 10 })
-    }data: [DONE]\n\n`;
+    yield answer.end({ called: calls.length > 0, finish, inputTokens });
   }
 }
 

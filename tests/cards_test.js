@@ -111,12 +111,12 @@ scenario("pi's shell settings apply, and commands get the user's variables but n
 }, async (world) => {
   world.model.says(
     calls("bash", {
-      command: 'echo "$GREETING $0 $NODE_OPTIONS $PI_MODEL"; env | grep -E "^(PI_ACP|DENO_(TLS|NO|V8))"; true',
+      command: 'echo "$GREETING $0 $NODE_OPTIONS $PI_MODEL"; env | grep -E "^(PI_ACP|DENO_(TLS|NO|V8|DIS))"; true',
     }),
   );
   const thread = await world.open({
     ...ZED,
-    env: { PI_ACP_PERMISSION_MODE: "full-access", NODE_OPTIONS: "--no-warnings", DENO_NO_UPDATE_CHECK: "" },
+    env: { PI_ACP_PERMISSION_MODE: "full-access", NODE_OPTIONS: "--no-warnings" },
   });
   await thread.prompt("Go");
   assert.equal(thread.cards[0].output, "hi /bin/sh --no-warnings fast\n");

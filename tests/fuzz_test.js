@@ -98,7 +98,9 @@ scenario("a damaged session file keeps no other from the list", async (world) =>
   }
 });
 
-for (const [dialect, options] of Object.entries({ v1: {}, v2: V2, Air: air() })) {
+const AIR = air(["sessionIndex", "sessionRewind", "asyncTasks"]);
+
+for (const [dialect, options] of Object.entries({ v1: {}, v2: V2, Air: AIR })) {
   scenario(`damaged requests on ${dialect} each get an answer that is no crash`, async (world) => {
     const thread = await world.open(options);
     const { editor, id: sessionId } = thread;
@@ -107,15 +109,24 @@ for (const [dialect, options] of Object.entries({ v1: {}, v2: V2, Air: air() }))
     const requests = Object.entries({
       "session/prompt": { sessionId, prompt },
       "session/list": { cwd: world.cwd, cursor: null, _meta: { jetbrains: { air: { list: { limit: 5 } } } } },
-      "session/set_config_option": { sessionId, configId: "mode", type: "id", value: "standard" },
-      "session/set_mode": { sessionId, modeId: "standard" },
+      "session/set_config_option": {
+        sessionId,
+        configId: "mode",
+        ...dialect === "v2" && { type: "id" },
+        value: "standard",
+      },
+      ...dialect !== "v2" && { "session/set_mode": { sessionId, modeId: "standard" } },
       "session/resume": { sessionId, cwd: world.cwd, mcpServers: [], additionalDirectories: [world.tmp] },
       "_session/steering": { sessionId, prompt },
-      "_session/rename": { sessionId, title: "Title" },
-      "_session/rewind": { sessionId, beforeMessage: { messageId: "m", messageFingerprint: "f" } },
-      "_session/goal": { sessionId, action: "pause" },
-      "_session/async_task/stop": { sessionId, asyncTaskId: "t" },
+      ...dialect === "Air" && {
+        "_session/rename": { sessionId, title: "Title" },
+        "_session/rewind": { sessionId, cursorId: thread.updates("cursor_update")[0].cursorId },
+        "_session/goal": { sessionId, action: "set", objective: "Goal" },
+        "_session/async_task/stop": { sessionId, asyncTaskId: "t" },
+      },
     });
+    // Damage to a request that no handler would take tests nothing.
+    for (const [method, sound] of requests) await editor.request(method, sound);
     for (const [index, [place, replacement]] of (await sampleDamage(250)).entries()) {
       const [method, sound] = requests[index % requests.length];
       const params = damaged(sound, place, replacement);

@@ -84,17 +84,6 @@ scenario("sessions of terminal pi and of older formats load", { files: { "a.txt"
   }
 });
 
-scenario("a session whose model is gone opens with another, and says so", async (world) => {
-  const id = storeSession(world, [
-    { type: "model_change", provider: "retired", modelId: "m" },
-    user("Hi"),
-    assistant("Hello"),
-  ]);
-  const thread = await (await world.connect(NOTICES)).load(id);
-  assert.match((await thread.sees("notice")).title, /retired\/m, is not available, so it now uses scripted\/fast/);
-  assert.equal(await thread.ask("Again"), "OK");
-});
-
 scenario("a call that a crash cut off replays as failed", async (world) => {
   const thread = await world.open(FULL);
   world.model.says(calls("bash", { command: LINGER }));

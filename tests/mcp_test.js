@@ -195,3 +195,13 @@ scenario("servers follow each resume, are shared with subagents, and sit beside 
   ]);
   assert.deepEqual([thread.cards[0].status, thread.cards[1].text], ["completed", "- `peek (new)`: completed\n\nOK"]);
 });
+
+scenario("a server does not outlive an adapter that is killed while pi sleeps", { linux: true }, async (world) => {
+  const thread = await open(world, [scriptServer(world)]);
+  world.model.says({ error: { status: 401, message: "A lost login puts pi to sleep" } });
+  await assert.rejects(thread.prompt("Go"), { code: -32000 });
+  await eventually(async () => (await thread.editor.request("_pi-acp/runtime-info")).sessions[0].asleep);
+  assert.ok(world.processes().some(({ command }) => command.includes("script_server")));
+  await thread.editor.kill();
+  await eventually(() => world.processes().length === 0);
+});

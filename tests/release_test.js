@@ -83,6 +83,14 @@ scenario("the launcher finds its platform's package, and passes all through", { 
   trapping.child.kill("SIGTERM");
   assert.equal((await trapping.exited).code, 42);
 
+  // A signal at the very moment of the spawn.
+  const hook = `const children = require("node:child_process"), { spawn } = children;
+    children.spawn = (...args) => { const child = spawn(...args); process.kill(process.pid, "SIGTERM"); return child; };`;
+  const [node, launcher] = installLauncher(world, { script: "#!/bin/sh\nexec sleep 600\n" });
+  const early = world.spawn({ command: [node, "--require", world.write("hook.cjs", hook), launcher] });
+  const { code, signal } = await early.child.status;
+  assert.deepEqual([code, signal, world.processes()], [143, null, []]);
+
   const thread = await world.open({ command: installLauncher(world) });
   assert.equal(await thread.ask("Hi"), "OK");
 });

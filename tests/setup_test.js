@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { calls } from "../tasks/scripted_model.ts";
 import { ZED } from "./support/editor.js";
+import { startRelay } from "./support/relay.js";
 import { makeCertificates } from "./support/tls.js";
 import { COMMAND, ROOT, scenario, World } from "./support/world.js";
 
@@ -63,6 +64,7 @@ scenario("a turn keeps the model that it started with", { files: { a: "a" } }, a
 
 scenario("with no model a login is required, and the terminal login exits by itself once a key is stored", {
   linux: true,
+  settings: { defaultProvider: undefined, defaultModel: undefined },
 }, async (world) => {
   world.write(
     join(world.agentDir, "models.json"),
@@ -177,22 +179,10 @@ scenario("the system's certificates and a company proxy are used", { linux: true
   await using world = new World({ tls: { cert, key } });
   await assert.rejects((await world.open()).prompt("Hi"), { data: { kind: "service" } });
 
-  const tunnels = [];
-  const { port } = new URL(world.model.url);
-  const proxy = process.getBuiltinModule("node:http").createServer().on("connect", (request, socket) => {
-    tunnels.push(request.url);
-    const upstream = process.getBuiltinModule("node:net").connect(
-      port,
-      "127.0.0.1",
-      () => socket.write("HTTP/1.1 200 OK\r\n\r\n"),
-    );
-    socket.on("error", () => {}).pipe(upstream.on("error", () => {})).pipe(socket);
-  });
-  await new Promise((resolve) => proxy.listen(0, "127.0.0.1", resolve));
-  world.cleanUps.push(() => proxy.close());
+  const { address, tunnels } = await startRelay(world, { asProxy: true });
   world.model.install(world.agentDir, { baseUrl: "https://model.test/v1" });
   const thread = await world.open({
-    env: { DENO_NO_UPDATE_CHECK: "", SSL_CERT_FILE: ca, HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}` },
+    env: { SSL_CERT_FILE: ca, HTTPS_PROXY: `http://${address}` },
   });
   assert.equal(await thread.ask("Hi"), "OK");
   assert.deepEqual(tunnels, ["model.test:443"]);

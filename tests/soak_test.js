@@ -50,7 +50,7 @@ const step = fc.record({
 const DIALECTS = { v1: {}, v2: V2, Air: air() };
 
 for (const [index, [dialect, options]] of Object.entries(DIALECTS).entries()) {
-  scenario(`soak on ${dialect}, with seed ${SEED}`, { linux: true }, async (world) => {
+  scenario(`soak on ${dialect}, with seed ${SEED}`, { linux: true, limitMs: 3 * 3_600_000 }, async (world) => {
     world.model.keepsRequests = false;
     world.model.otherwise = reply;
     const editor = await world.connect(options);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { calls } from "../tasks/scripted_model.ts";
 import { chooses, NOTICES } from "./support/editor.js";
-import { PID_COMMAND, piPid, PNG } from "./support/samples.js";
+import { LINGER, lingering, PID_COMMAND, piPid, PNG } from "./support/samples.js";
 import { scenario } from "./support/world.js";
 
 const userTexts = (world) =>
@@ -139,3 +139,32 @@ scenario("a goal stays before the model over compaction and restarts, until it i
   ]);
   assert.equal(await thread.ask("/goal clear"), "There is no goal.");
 });
+
+for (const [outcome, until] of [["joins the queue", "abort"], ["starts a run", "agent_settled"]]) {
+  // Holds a steer in pi's input hook until the cancel has passed it, and the run until the steer has moved on.
+  const late = `(pi) => {
+    const settled = Promise.withResolvers();
+    const pause = () => new Promise((go) => setTimeout(go, 50));
+    pi.on("agent_settled", () => settled.resolve());
+    pi.on("turn_end", pause);
+    pi.on("input", async ({ text }, { signal, ui }) => {
+      if (text !== "Late steer") return;
+      ui.notify("Holding");
+      await ${
+    until === "abort" ? 'new Promise((go) => signal.addEventListener("abort", go))' : "settled.promise.then(pause)"
+  };
+    });
+  }`;
+  scenario(`a steer that a cancel overtakes never ${outcome}`, { extensions: { late } }, async (world) => {
+    const thread = await world.open({ ...NOTICES, args: ["--permission-mode", "full-access"] });
+    world.model.says(calls("bash", { command: LINGER }));
+    const turn = thread.prompt("Run");
+    await lingering(thread);
+    assert.equal((await thread.steer("Late steer")).outcome, "injected");
+    await thread.sees(/Holding/);
+    thread.cancel();
+    assert.equal((await turn).stopReason, "cancelled");
+    assert.equal(await thread.ask("Next"), "OK");
+    assert.doesNotMatch(JSON.stringify(world.model.requests), /Late steer/);
+  });
+}

@@ -168,3 +168,22 @@ scenario("an editor that drops output between turns gets it with the next prompt
   await thread.prompt("Next");
   assert.deepEqual([thread.cards[0].output, thread.cards[0].exitCode], ["before\nafter\n", 5]);
 });
+
+scenario("a background command that is cancelled as it starts does not run on", { linux: true }, async (world) => {
+  const thread = await world.open({ args: ["--permission-mode", "full-access"] });
+  for (const moment of [({ status }) => status === "in_progress", ({ content }) => content]) {
+    const since = thread.editor.thread(thread.id, thread.editor.frames.length);
+    world.model.says(calls("background_shell", { command: "sleep 601" }));
+    const turn = thread.prompt("Go");
+    await since.sees((update) => update.sessionUpdate === "tool_call_update" && moment(update));
+    thread.cancel();
+    await turn;
+    await thread.prompt("Next");
+    // The cancel may also have come too late, and then the model has the task's id.
+    const result = world.model.requests.at(-1).messages.findLast(({ role }) => role === "tool").content;
+    if (result.includes("taskId")) await thread.prompt("/tasks stop all");
+    await since.sees(({ status }) => status === "failed");
+    await eventually(async () => !/running/.test(await thread.ask("/tasks")));
+    assert.ok(!world.processes().some(({ command }) => command.includes("sleep 601")));
+  }
+});

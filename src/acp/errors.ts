@@ -1,7 +1,7 @@
 /** Chooses the JSON-RPC error for a failure. @module */
 import { RequestError } from "@agentclientprotocol/sdk/unstable";
 import { Failure, type FailureKind } from "../base/failure.ts";
-import { log } from "../base/log.ts";
+import { toFailure } from "../base/log.ts";
 import { commandLine } from "../base/text.ts";
 import { loginCommand } from "./login_methods.ts";
 import type { Profile } from "./profile.ts";
@@ -16,8 +16,7 @@ const CODES = new Map<FailureKind, number>([
 
 export function toRequestError(error: unknown, profile: Profile | undefined): RequestError {
   if (error instanceof RequestError) return error;
-  if (!(error instanceof Failure)) log("error", error instanceof Error ? `${error.stack}` : String(error));
-  const { kind, message, data } = Failure.from(error);
+  const { kind, message, data } = toFailure(error);
   const remedy = kind === "auth" && !profile?.terminalAuth ? `. To log in, run: ${commandLine(loginCommand())}` : "";
   const line = message.trim().replace(/\s*\n\s*/g, " | ") || "Unknown error";
   return new RequestError(CODES.get(kind) ?? -32603, (remedy ? line.replace(/\.$/, "") : line) + remedy, {

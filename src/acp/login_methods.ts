@@ -1,6 +1,6 @@
 /** The ways to log in that an editor is offered. @module */
 import type { AuthMethod } from "@agentclientprotocol/sdk/unstable";
-import { NAME, selfCommand, VERSION } from "../base/self.ts";
+import { NAME, publicCommand, VERSION } from "../base/self.ts";
 import type { Profile } from "./profile.ts";
 
 const TERMINAL_LOGIN = "login";
@@ -10,7 +10,7 @@ const STORED_LOGIN = "pi-credentials";
 const SHARED_VARIABLES = ["PI_CODING_AGENT_DIR"];
 
 export function loginCommand(): [string, ...string[]] {
-  return selfCommand(["login", ...agentDirArgs()]);
+  return publicCommand(["login", ...agentDirArgs()]);
 }
 
 export function loginMethods({ terminalAuth, terminalAuthCommand, air }: Profile): AuthMethod[] {

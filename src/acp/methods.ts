@@ -2,7 +2,7 @@
 import * as acp from "@agentclientprotocol/sdk/unstable";
 import { oneOf } from "../base/failure.ts";
 import { beforeTurn } from "../session/branches.ts";
-import { moveSessionToTrash, readSettled, rename, setArchived, writeCopy } from "../session/library.ts";
+import { moveSessionToTrash, readSettled, removeCopy, rename, setArchived, writeCopy } from "../session/library.ts";
 import type { Session } from "../session/session.ts";
 import type { Agent } from "./agent.ts";
 import { airMethods } from "./air/methods.ts";
@@ -39,8 +39,13 @@ export function addSharedMethods(anyApp: unknown, agent: Agent, more: ExtensionM
       const setup = toSetup(params, agent.profile);
       const point = (agent.profile.air && airForkPoint(params)) ||
         (params.cursorId ? beforeTurn(params.cursorId) : undefined);
-      const sessionId = writeCopy(sessions, await readSettled(sessions, params.sessionId, setup.cwd), setup.cwd, point);
-      return { sessionId, ...agent.opened(await sessions.resume(sessionId, setup, { signal })) };
+      const copy = writeCopy(sessions, await readSettled(sessions, params.sessionId, setup.cwd), setup.cwd, point);
+      try {
+        return { sessionId: copy.id, ...agent.opened(await sessions.resume(copy.id, setup, { signal })) };
+      } catch (error) {
+        removeCopy(copy);
+        throw error;
+      }
     }),
   );
 

@@ -1,6 +1,6 @@
 /** The parts of the wire format that both versions spell alike. @module */
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
-import { escapeMarkdown, fence, oneLine, stripAnsi } from "../base/text.ts";
+import { escapeMarkdown, fence, fitsInMessage, oneLine, stripAnsi } from "../base/text.ts";
 import type { TaskRecord } from "../history/records.ts";
 import type { Block, Card, Compaction, Notice, Options, Outcome, SessionEvent } from "../session/events.ts";
 import { addTokens, noTokens } from "../session/turn.ts";
@@ -9,8 +9,6 @@ import type { Json } from "./meta.ts";
 /** Longer text in a call's arguments is a file's, which its diff shows. */
 const MAX_INPUT_TEXT = 32 * 1024;
 const MAX_CARD_TEXT = 1024 * 1024;
-/** Clients refuse a message of more than 32 MiB. */
-const MAX_IMAGE_LENGTH = 24 * 1024 * 1024;
 
 export type Update = { sessionUpdate: string } & Json;
 export type SelectOption = Extract<v1.SessionConfigOption, { type: "select" }>;
@@ -31,7 +29,7 @@ export function cardContent(
   { content, markdown }: Pick<Card, "content" | "markdown">,
 ): { type: "content"; content: v1.ContentBlock }[] {
   const blocks = content.map((block): Block => {
-    if (block.type === "image" && block.data.length > MAX_IMAGE_LENGTH) {
+    if (block.type === "image" && !fitsInMessage(block.data)) {
       return { type: "text", text: "An image that is too large to show" };
     }
     if (block.type !== "text") return block;

@@ -1,6 +1,7 @@
 /** Plays an editor to a copy of this program, as far as one new session. @module */
 import * as acp from "@agentclientprotocol/sdk";
 import { abortable, ignore } from "../base/async.ts";
+import { ownEnvironment } from "../base/environment.ts";
 import { messageOf } from "../base/failure.ts";
 import { selfCommand } from "../base/self.ts";
 
@@ -22,7 +23,8 @@ export async function openTrialSession(args: string[], cwd: string): Promise<Tri
     since = performance.now();
   };
   const [file, ...rest] = selfCommand(args);
-  const child = new Deno.Command(file, { args: rest, stdin: "piped", stdout: "piped" }).spawn();
+  const env = ownEnvironment(Deno.env.toObject());
+  const child = new Deno.Command(file, { args: rest, clearEnv: true, env, stdin: "piped", stdout: "piped" }).spawn();
   const opening = acp.client({ name: "doctor" })
     .onRequest("session/request_permission", () => ({ outcome: { outcome: "cancelled" } }))
     .connectWith(acp.ndJsonStream(child.stdin, child.stdout), async (agent) => {

@@ -6,7 +6,7 @@ import { ifExists, readJson } from "../base/disk.ts";
 import { lineSplitter } from "../base/lines.ts";
 import { killTree } from "../base/processes.ts";
 import { RUNNER_FLAG, selfCommand } from "../base/self.ts";
-import { NO_UPDATE_CHECK, userEnvironment } from "../pi/environment.ts";
+import { ownEnvironment } from "../base/environment.ts";
 import {
   type FromRunner,
   type RunnerJob,
@@ -30,7 +30,7 @@ export async function startRunner(launch: ShellLaunch, files: TaskFiles, timeout
     args,
     cwd: launch.cwd,
     clearEnv: true,
-    env: { ...NO_UPDATE_CHECK, ...userEnvironment() },
+    env: ownEnvironment(),
     detached: true,
   };
   const runner = new Deno.Command(file, { ...options, stdin: "piped", stdout: "piped", stderr: "null" }).spawn();

@@ -1,5 +1,5 @@
 /** One piece of background work, from its start to its recorded outcome. @module */
-import { messageOf } from "../base/failure.ts";
+import { toFailure } from "../base/log.ts";
 import type { TaskRecord } from "../history/records.ts";
 import type { Card } from "../session/events.ts";
 import { OutputTail } from "./output_tail.ts";
@@ -39,7 +39,7 @@ export class Task {
   follow(work: Promise<TaskOutcome>, onEnd: () => void): void {
     this.done = work.catch((error): TaskOutcome => ({
       state: this.signal.aborted ? "stopped" : "failed",
-      note: messageOf(error),
+      note: toFailure(error).message,
     }))
       .then(({ note, ...outcome }) => {
         this.record = { ...this.record, ...outcome };

@@ -8,6 +8,7 @@ import { oneLine, tail } from "../base/text.ts";
 import { isSessionId, sideFolder } from "../history/folders.ts";
 import { recordsOf, type TaskRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
+import type { PiEvent } from "../pi/process.ts";
 import { messagesOf } from "../session/branches.ts";
 import type { Card, Ending, SessionEvent } from "../session/events.ts";
 import type { Feature } from "../session/feature.ts";
@@ -33,6 +34,8 @@ export class Tasks implements Feature {
   readonly describe: Feature["describe"];
   readonly #session: Session;
   readonly #tasks = new Map<string, Task>();
+  /** By the id of the call that started each, until that call has ended. */
+  readonly #starting = new Map<string, Task>();
   /** Stored tasks that have not been looked into yet. */
   #restored: Task[] = [];
 
@@ -77,14 +80,22 @@ export class Tasks implements Feature {
     return task;
   }
 
-  async startShell(card: Card, command: string, timeout: number | undefined): Promise<Task> {
-    const launch = await this.#session.pi.call("shellLaunch", { command });
+  async startShell(card: Card, command: string, timeout: number | undefined, signal: AbortSignal): Promise<Task> {
+    const launch = await this.#session.pi.call("shellLaunch", { command }, signal);
+    signal.throwIfAborted();
     const task = this.#open(card, { kind: "shell", name: oneLine(command, 80), text: command });
     const files = taskFiles(makePrivateDir(this.#folder()), task.record.taskId);
     const started = startRunner(launch, files, timeout);
     this.#follow(task, (run) => started.then(() => followRunner(files, run)));
     await started;
     return task;
+  }
+
+  /** A cancel may overtake the answer of a call that has started a task. The model is then told that none was started. */
+  piEvent(event: PiEvent): void {
+    if (event.type !== "tool_execution_end") return;
+    if (event.isError) this.#starting.get(event.toolCallId)?.stop();
+    this.#starting.delete(event.toolCallId);
   }
 
   tasks(): TaskRecord[] {
@@ -190,7 +201,9 @@ export class Tasks implements Feature {
       state: "running",
     });
     this.#tasks.set(task.record.taskId, task);
-    session.pi.record("task", task.record);
+    const callId = session.transcript.cards.callIdOf(card.id);
+    if (callId !== undefined) this.#starting.set(callId, task);
+    session.recordOrWarn("task", task.record);
     this.#announce(task, card);
     session.showState();
     return task;
@@ -215,7 +228,7 @@ export class Tasks implements Feature {
       if (text && task.card?.terminal) session.show({ type: "output", card: task.card, text });
     };
     task.follow(work({ signal: task.signal, output, backlog: () => session.editor.backlog() }), () => {
-      session.pi.record("task", task.record);
+      session.recordOrWarn("task", task.record);
       session.show({ type: "task", task: task.record, first: false });
       this.#updateCard(task, endOfCard(task.record, task.note));
       if (session.closed) return;

@@ -37,11 +37,11 @@ export function taskTools(tasks: Tasks, session: Session): () => HostedTool[] {
       "command",
     ]),
     access: ({ command }) => commandAccess(session, "bash", String(command)),
-    async run({ card, input: { command, timeout } }) {
+    async run({ card, input: { command, timeout }, signal }) {
       if (typeof timeout === "number" && timeout <= 0) {
         throw new Failure("invalid", "Cannot use a timeout that is not above 0");
       }
-      return jsonResult(handle(await tasks.startShell(card, String(command), timeout as number | undefined)));
+      return jsonResult(handle(await tasks.startShell(card, String(command), timeout as number | undefined, signal)));
     },
   };
   const following: HostedTool[] = [{

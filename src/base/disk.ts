@@ -1,10 +1,6 @@
 /** Where Pier keeps its own state, and the few file operations that need care. @module */
 import { basename, dirname, join } from "node:path";
-
-export function homeDir(): string {
-  return Deno.env.get(Deno.build.os === "windows" ? "USERPROFILE" : "HOME") ||
-    process.getBuiltinModule("node:os").homedir();
-}
+import { homeDir } from "./environment.ts";
 
 /** A path in `~/.pi-acp`. */
 export function statePath(...parts: string[]): string {
@@ -72,6 +68,22 @@ export function writeAtomically(path: string, content: string | Uint8Array, mode
     Deno.renameSync(draft, path);
   } catch (error) {
     remove(draft);
+    throw error;
+  }
+}
+
+/** Adds whole lines to a private file. If it fails, nothing is added. */
+export function appendText(path: string, lines: string): void {
+  using file = Deno.openSync(path, { read: true, write: true, create: true, mode: 0o600 });
+  const { size } = file.statSync();
+  const last = new Uint8Array([0x0a]);
+  file.seekSync(Math.max(0, size - 1), Deno.SeekMode.Start);
+  file.readSync(last);
+  try {
+    // A crash may have cut the last line short.
+    Deno.writeTextFileSync(path, last[0] === 0x0a ? lines : `\n${lines}`, { append: true });
+  } catch (error) {
+    file.truncateSync(size);
     throw error;
   }
 }

@@ -27,10 +27,6 @@ export class Failure extends Error {
       ? this
       : new Failure(this.kind, this.message, { ...this.data, piAcp: facts });
   }
-
-  static from(error: unknown): Failure {
-    return error instanceof Failure ? error : new Failure("internal", messageOf(error));
-  }
 }
 
 export function messageOf(error: unknown): string {

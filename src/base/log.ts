@@ -1,7 +1,7 @@
 /** The log file. Nothing goes to stderr, because some editors show each line there as an error. @module */
 import { dirname } from "node:path";
 import { makePrivateDir, stat, statePath } from "./disk.ts";
-import { messageOf } from "./failure.ts";
+import { Failure, messageOf } from "./failure.ts";
 
 export const LOG_LEVELS = ["off", "error", "warn", "info", "debug"] as const;
 export type LogLevel = typeof LOG_LEVELS[number];
@@ -37,5 +37,22 @@ export function log(level: Exclude<LogLevel, "off">, message: string): void {
 
 /** A `catch` handler for work whose failure concerns nobody but the log. */
 export function logFailure(action: string): (error: unknown) => undefined {
-  return (error) => void log("warn", `Cannot ${action}: ${messageOf(error)}`);
+  return (error) => {
+    log("warn", `Cannot ${action}: ${messageOf(error)}`);
+    logIfBug(error);
+  };
+}
+
+/** Logs, with its stack, an error that nobody planned for. The tests fail on such a line. */
+export function logIfBug(error: unknown): undefined {
+  // The system's errors, aborts and the editor's answers all have a code.
+  const code = (error as { code?: unknown } | undefined)?.code;
+  const isPlanned = error instanceof Failure || (code !== undefined && !String(code).startsWith("ERR_"));
+  if (!isPlanned) log("error", `Unexpected: ${error instanceof Error ? error.stack : error}`);
+}
+
+/** What to tell the user of an error. */
+export function toFailure(error: unknown): Failure {
+  logIfBug(error);
+  return error instanceof Failure ? error : new Failure("internal", messageOf(error));
 }

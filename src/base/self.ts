@@ -7,6 +7,13 @@ export const VERSION: string = manifest.version;
 /** Selects the pi role, also in a copy that a pi extension starts with `process.execPath`. */
 export const ROLE_VARIABLE = "PI_ACP_ROLE";
 
+/** Makes the pi role wait to be told where to work. */
+export const STANDBY_FLAG = "--pier-standby";
+
+/** The script that started this process, and the Node that ran it if it is the npm launcher. */
+export const STARTER_VARIABLE = "PI_ACP_LAUNCHER";
+const NODE_VARIABLE = "PI_ACP_LAUNCHER_NODE";
+
 /** Selects the role of a background command's runner. */
 export const RUNNER_FLAG = "--pier-task-runner";
 
@@ -31,3 +38,27 @@ export function selfCommand(args: string[], entry: "main.js" | "pi.js" = "main.j
   const script = Deno.build.standalone ? [] : ["run", ...DENO_FLAGS, payloadPath("app", entry)];
   return [Deno.execPath(), ...script, ...args];
 }
+
+/** The same for a person or an editor to run. Only the script that started us prepares the environment for Deno. */
+export function publicCommand(args: string[]): [string, ...string[]] {
+  const [starter, node] = [Deno.env.get(STARTER_VARIABLE), Deno.env.get(NODE_VARIABLE)];
+  if (Deno.build.standalone || !starter) return selfCommand(args);
+  const script = process.getBuiltinModule("node:path").resolve(starter);
+  return node ? [node, script, ...args] : [script, ...args];
+}
+
+/** Lies beside each copy that `install` makes. While anyone holds its lock, the copy is not pruned. */
+export const IN_USE_FILE = "pier-acp.in-use";
+
+export function holdInstalledCopies(): void {
+  for (const path of [Deno.execPath(), payloadPath()]) {
+    try {
+      // Never closed, so the lock lasts as long as this process.
+      heldCopies.push(Deno.openSync(path.replace(/[^\\/]+$/, IN_USE_FILE)));
+      heldCopies.at(-1)?.lockSync(false);
+    } catch {
+      // It is not such a copy.
+    }
+  }
+}
+const heldCopies: Deno.FsFile[] = [];

@@ -48,6 +48,13 @@ export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** Whether a text is safe to send an editor in one piece. Some hang on a message of 10 MiB. */
+export function fitsInMessage(text: string): boolean {
+  const limit = 8 * 1024 * 1024;
+  // In JSON, no code unit takes more than six bytes.
+  return text.length * 6 <= limit || new TextEncoder().encode(JSON.stringify(text)).length <= limit;
+}
+
 function longestTicks(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
 }

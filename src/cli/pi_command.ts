@@ -1,11 +1,11 @@
 /** Runs pi's own command line, in a new process because Deno reads its certificate settings only as it starts. @module */
 import { ignore } from "../base/async.ts";
 import { selfCommand } from "../base/self.ts";
-import { piRoleEnvironment } from "../pi/environment.ts";
+import { piEnvironment } from "../base/environment.ts";
 
 export async function runPiCommand(args: string[]): Promise<never> {
   const [file, ...rest] = selfCommand(args, "pi.js");
-  const child = new Deno.Command(file, { args: rest, clearEnv: true, env: piRoleEnvironment() }).spawn();
+  const child = new Deno.Command(file, { args: rest, clearEnv: true, env: piEnvironment() }).spawn();
   // The terminal sends Ctrl-C to pi as well.
   Deno.addSignalListener("SIGINT", ignore);
   if (Deno.build.os !== "windows") {

@@ -1,17 +1,17 @@
 /** Finds and lists stored sessions. Each listing checks every file's size and time, so the cache is never stale. @module */
 import { join, sep } from "node:path";
-import { checksum, listDir, readJson, stat, statePath, writeAtomically } from "../base/disk.ts";
+import { checksum, ifExists, listDir, readJson, stat, statePath, writeAtomically } from "../base/disk.ts";
 import { log, logFailure } from "../base/log.ts";
 import { folderKey, realPath } from "../workspace/roots.ts";
-import { isSessionId, type SessionFolders } from "./folders.ts";
+import { isSessionId, type SessionFolders, sideFolder } from "./folders.ts";
 import { summarize, type Summary } from "./summary.ts";
 
 export type Stored = Summary & { path: string };
 
-/** By file name: the file's size and time, and its summary unless it is corrupt. */
+/** By file name: the file's size, time and mode, and its summary unless it is corrupt. */
 type FolderCache = Record<string, [stamp: string, summary?: Stored | null]>;
 
-const CACHE_VERSION = 1;
+const CACHE_VERSION = 2;
 
 export class Catalog {
   readonly folders: SessionFolders;
@@ -98,12 +98,36 @@ export class Catalog {
     const path = join(folder, name);
     try {
       const summary = summarize(Deno.readFileSync(path));
-      if (summary && isSessionId(summary.id)) return { ...summary, path };
+      if (summary && isSessionId(summary.id)) {
+        tighten({ ...summary, path });
+        return { ...summary, path };
+      }
       log("warn", `Skipped "${path}" as it is not a pi session`);
     } catch (error) {
       logFailure(`read "${path}"`)(error);
     }
   }
+}
+
+/** 0.1.0 left its sessions open to all. One that only pi in a terminal has written keeps the mode that it has. */
+function tighten({ id, path, ours }: Stored): void {
+  const [othersRead, othersWrite] = [0o004, 0o002];
+  try {
+    const mode = Deno.build.os === "windows" ? 0 : stat(path)?.mode ?? 0;
+    if (!(mode & othersWrite || (ours && mode & othersRead))) return;
+    makePrivate(sideFolder(path, id));
+    makePrivate(path);
+  } catch (error) {
+    logFailure(`make "${path}" private`)(error);
+  }
+}
+
+function makePrivate(path: string): void {
+  const info = ifExists(() => Deno.lstatSync(path));
+  if (info?.isFile) Deno.chmodSync(path, 0o600);
+  if (!info?.isDirectory) return;
+  Deno.chmodSync(path, 0o700);
+  for (const { name } of listDir(path)) makePrivate(join(path, name));
 }
 
 function sessionNames(folder: string): string[] {
@@ -117,7 +141,7 @@ function sessionNames(folder: string): string[] {
 function stampOf(path: string): string {
   try {
     const info = stat(path);
-    return `${info?.size} ${info?.mtime?.getTime()}`;
+    return `${info?.size} ${info?.mtime?.getTime()} ${info?.mode}`;
   } catch {
     return "unreadable";
   }

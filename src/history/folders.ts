@@ -1,6 +1,7 @@
 /** Where pi keeps sessions, worked out without starting it. @module */
 import { dirname, join, resolve } from "node:path";
-import { expandHome, homeDir, listDir, readJson, statePath } from "../base/disk.ts";
+import { expandHome, listDir, readJson, statePath } from "../base/disk.ts";
+import { homeDir } from "../base/environment.ts";
 import { folderKey, isWithin, realPath } from "../workspace/roots.ts";
 
 interface Settings {

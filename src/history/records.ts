@@ -38,6 +38,9 @@ export interface Records {
   workspace: { cwd: string; remote: boolean };
   /** A prompt as it was typed, when pi stored it in another form, and its idempotency key. */
   prompt: { messageId: string; content?: StoredBlock[]; key?: string };
+  /** One change to a file. Its content is in the change store, under `id`. */
+  edit: { turn: string; toolCallId?: string; path: string; kind: FileChange["kind"]; id: string };
+  /** The same with its content, as 0.1.0 stored it. */
   change: { turn: string; toolCallId?: string; change: FileChange };
   undo: { turn: string; left?: string[] };
   rewind: { from: string };

@@ -1,7 +1,7 @@
 /** Reads pi's session files, and writes to one that no pi has open. @module */
 import { join } from "node:path";
 import type { SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
-import { stat, writeAtomically } from "../base/disk.ts";
+import { appendText, writeAtomically } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
 import { lineSplitter } from "../base/lines.ts";
 import { realPath } from "../workspace/roots.ts";
@@ -77,10 +77,9 @@ export function branchTo(entries: SessionEntry[], leafId: string | null | undefi
 
 /** Appends at the current position. The caller holds the session's lock. */
 export function appendEntries(path: string, drafts: Draft[]): void {
-  const { entries, torn } = readEntries(path, 0);
+  const { entries } = readEntries(path, 0);
   const last = entries.at(-1) as SessionEntry | SessionHeader | undefined;
-  const lines = toLines(placed(drafts, last?.type === "session" ? null : last?.id ?? null));
-  Deno.writeTextFileSync(path, torn ? `\n${lines}` : lines, { append: true });
+  appendText(path, toLines(placed(drafts, last?.type === "session" ? null : last?.id ?? null)));
 }
 
 /** Writes a new session that holds `branch`, followed by `drafts`. Returns its id and path. */
@@ -93,7 +92,7 @@ export function writeFork(
   const header = { ...source.header, id, timestamp, cwd: realPath(fork.cwd), parentSession: source.path };
   const path = join(fork.folder, `${timestamp.replace(/[:.]/g, "-")}_${id}.jsonl`);
   const entries = [header, ...fork.branch, ...placed(fork.drafts, fork.branch.at(-1)?.id ?? null)];
-  writeAtomically(path, toLines(entries), (stat(source.path)?.mode ?? 0o600) & 0o777 | 0o600);
+  writeAtomically(path, toLines(entries));
   return { id, path };
 }
 

@@ -18,6 +18,8 @@ export interface Summary {
   failed: boolean;
   cost: number;
   parentFile?: string;
+  /** Whether Pier has written to it. */
+  ours?: boolean;
 }
 
 export const TITLE_LENGTH = 80;
@@ -85,6 +87,7 @@ export function summarize(bytes: Uint8Array): Summary | undefined {
     failed: answer?.stopReason === "error",
     cost: text.matchAll(COST).reduce((sum, [, total]) => sum + Number(total), 0),
     parentFile: asText(header.parentSession),
+    ours: text.includes('"customType":"pier.'),
   };
 }
 

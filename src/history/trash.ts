@@ -1,7 +1,7 @@
 /** Deleted sessions, kept for a while because editors delete without asking. @module */
 import { basename, dirname, join } from "node:path";
 import { listDir, makePrivateDir, readJson, remove, stat, statePath, writeAtomically } from "../base/disk.ts";
-import { Failure } from "../base/failure.ts";
+import { Failure, messageOf } from "../base/failure.ts";
 import type { Stored } from "./catalog.ts";
 import { checkedId, sideFolder } from "./folders.ts";
 
@@ -18,12 +18,17 @@ export interface Trashed {
 }
 
 export function moveToTrash({ id, path, cwd, title }: Stored): void {
-  const folder = makePrivateDir(statePath("trash", `${Date.now()}-${checkedId(id)}`));
-  const note: Trashed = { v: 1, id, path, cwd, title, deletedAt: new Date().toISOString() };
-  writeAtomically(join(folder, "trashed.json"), JSON.stringify(note));
-  move(path, join(folder, basename(path)));
-  move(sideFolder(path, id), join(folder, "tasks"));
+  // First, as it may make the room that is needed.
   emptyExpired();
+  const folder = statePath("trash", `${Date.now()}-${checkedId(id)}`);
+  const note: Trashed = { v: 1, id, path, cwd, title, deletedAt: new Date().toISOString() };
+  try {
+    writeAtomically(join(folder, "trashed.json"), JSON.stringify(note));
+    moveAll([[sideFolder(path, id), join(folder, "tasks")], [path, join(folder, basename(path))]]);
+  } catch (error) {
+    if (stat(path) && !stat(join(folder, "tasks"))) remove(folder);
+    throw new Failure("refused", `Cannot move the session to the trash: ${messageOf(error)}`);
+  }
 }
 
 export function emptyExpired(): void {
@@ -43,9 +48,9 @@ export function restoreFromTrash(id: string): Trashed {
   const item = listTrash().find((item) => item.id === id);
   if (!item) throw new Failure("not_found", `Cannot find "${id}" in the trash: "pier-acp trash" lists what is there`);
   if (stat(item.path)) throw new Failure("refused", `Cannot restore the session as "${item.path}" exists`);
-  move(join(item.folder, "tasks"), sideFolder(item.path, id));
-  move(join(item.folder, basename(item.path)), item.path);
-  remove(item.folder);
+  const { folder, path } = item;
+  moveAll([[join(folder, "tasks"), sideFolder(path, id)], [join(folder, basename(path)), path]]);
+  remove(folder);
   return item;
 }
 
@@ -56,14 +61,22 @@ export function emptyTrash(before = Infinity): number {
   return old.length;
 }
 
-function move(from: string, to: string): void {
-  if (!stat(from)) return;
-  makePrivateDir(dirname(to));
-  try {
-    Deno.renameSync(from, to);
-  } catch {
-    // The trash may be on another device.
-    process.getBuiltinModule("node:fs").cpSync(from, to, { recursive: true, preserveTimestamps: true });
-    remove(from);
+/** Moves all or none. */
+function moveAll(moves: [from: string, to: string][]): void {
+  using rollBack = new DisposableStack();
+  const copied: string[] = [];
+  for (const [from, to] of moves.filter(([from]) => stat(from))) {
+    makePrivateDir(dirname(to));
+    try {
+      Deno.renameSync(from, to);
+      rollBack.defer(() => Deno.renameSync(to, from));
+    } catch {
+      // The trash may be on another device.
+      rollBack.defer(() => remove(to));
+      process.getBuiltinModule("node:fs").cpSync(from, to, { recursive: true, preserveTimestamps: true });
+      copied.push(from);
+    }
   }
+  rollBack.move();
+  copied.forEach(remove);
 }

@@ -1,4 +1,5 @@
 /** Edits that the IDE makes. Invariant: none starts on a path outside the roots, and each enters the ledger. @module */
+import { Failure, messageOf } from "../base/failure.ts";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Input } from "../../extensions/protocol.ts";
 import { ignore } from "../base/async.ts";
@@ -7,6 +8,7 @@ import { callOptions } from "../mcp/tools.ts";
 import type { HostedCall } from "../session/feature.ts";
 import type { Session } from "../session/session.ts";
 import { changeBetween, type FileChange, type Snapshot } from "../workspace/changes.ts";
+import { lockFiles } from "../workspace/file_locks.ts";
 import { watchChanges } from "../workspace/scan.ts";
 import { pathArguments } from "./catalog.ts";
 import { patchPaths } from "./patch_paths.ts";
@@ -36,7 +38,9 @@ export async function editThroughIde(
   const paths = [...named, ...tool === RENAME ? await filesNaming(session, project, call) : []];
   // Checked again, as a link may have appeared since the gate.
   const refusal = refuseOutside(session, paths);
-  if (refusal) throw new Error(refusal);
+  if (refusal) throw new Failure("refused", refusal);
+  using _locks = await lockFiles(paths, call.signal);
+  if (tool === "create_new_file") { for (const path of named) await session.files.requireSeen(path, call.signal); }
   const before = new Map<string, Snapshot>();
   for (const path of new Set(paths.map((path) => session.roots.resolve(path)))) {
     before.set(path, await session.files.read(path));
@@ -54,9 +58,15 @@ export async function editThroughIde(
     }
     for (const [path, old] of before) {
       const text = await session.files.read(path);
-      if (text !== old && text !== null) changes.push(changeBetween(path, old, text));
+      if (text === old || text === null) continue;
+      changes.push(changeBetween(path, old, text));
+      session.files.changedByUs(path, old, text);
     }
-    for (const change of changes) session.fileChanged(change, call.callId);
+    for (const change of changes) {
+      await session.fileChanged(change, call.callId).catch((error) => {
+        session.notify("warning", `The IDE's change to ${change.path} cannot be undone`, messageOf(error));
+      });
+    }
   }
   // The IDE calls a patch a success even when parts of it failed.
   const [, applied, total] = textOf(result.content).match(/(\d+) out of (\d+) operations applied/) ?? [];

@@ -1,4 +1,5 @@
 /** The IDE as this session's project sees it: which tools it has, and calls to them that cannot reach another project. @module */
+import { Failure } from "../base/failure.ts";
 import { relative, resolve } from "node:path";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import type { Input } from "../../extensions/protocol.ts";
@@ -93,7 +94,7 @@ export class IdeProject {
     // The router names its tools only when asked for one that it lacks.
     const refusal = textOf((await this.call(ROUTER, { command: "list_tool_names" }, options)).content);
     const names = refusal.match(/Available tools:([^]*)/)?.[1].match(/\w+/g) ?? [];
-    if (names.length === 0) throw new Error(`it did not name its tools: ${refusal}`);
+    if (names.length === 0) throw new Failure("refused", `it did not name its tools: ${refusal}`);
     for (const name of names.filter((name) => KNOWN_TOOLS.has(name))) {
       const description = `${name.replaceAll("_", " ")}, in the IDE.${name === "apply_patch" ? PATCH_HELP : ""}`;
       this.tools.push({ name, description, inputSchema: assumedSchema(name, names) as Tool["inputSchema"] });
@@ -103,7 +104,7 @@ export class IdeProject {
   async #locate(cwd: string, options: CallOptions): Promise<void> {
     const holdsCwd = (root: string): boolean => isWithin(folderKey(root), folderKey(cwd));
     const declared = declaredRoot(this.connection.server) !== undefined;
-    if (declared && !holdsCwd(this.root)) throw new Error(`it has another project open, ${this.root}`);
+    if (declared && !holdsCwd(this.root)) throw new Failure("refused", `it has another project open, ${this.root}`);
     const probe = PROBES.find((tool) => this.has(tool));
     if (!probe) return;
     // Asked for a project that it does not have, the IDE lists those that it has.
@@ -112,7 +113,12 @@ export class IdeProject {
     if (!listed) return;
     const open: string[] = JSON.parse(listed).projects.map(({ path }: { path: string }) => path);
     const [innermost] = open.filter(holdsCwd).sort((a, b) => b.length - a.length);
-    if (!innermost) throw new Error(`it has another project open${open.map((path) => `, ${path}`).join("")}`);
+    if (!innermost) {
+      throw new Failure(
+        "refused",
+        `it has another project open${open.map((path) => `, ${path}`).join("")}`,
+      );
+    }
     this.root = innermost;
   }
 }
@@ -137,7 +143,8 @@ function routerCommand(tool: string, input: Input): string {
     ([name, value]) => {
       const text = typeof value === "string" ? value : JSON.stringify(value);
       if (!/^\w+$/.test(name) || /\\(['"]|$)|^--/.test(text)) {
-        throw new Error(
+        throw new Failure(
+          "refused",
           `Cannot pass "${name}" safely through the IDE's router: avoid a backslash before a quote or at the end, and "--" at the start`,
         );
       }

@@ -1,10 +1,11 @@
 /** With pi's `read` withdrawn, the model still needs skills and images, which the IDE cannot give it. @module */
+import { Failure } from "../base/failure.ts";
 import { extname } from "node:path";
 import { stat } from "../base/disk.ts";
 import { accessOf, isReadable, skillPlaces } from "../session/access.ts";
 import { type HostedTool, parameters, textResult } from "../session/feature.ts";
 import type { Session } from "../session/session.ts";
-import { readFromDisk } from "../workspace/files.ts";
+import { readFromDisk } from "../workspace/disk_files.ts";
 import { isWithin, realPath } from "../workspace/roots.ts";
 
 export const SKILL_READER = "read_skill_or_image";
@@ -32,14 +33,14 @@ export function skillReader(session: Session): HostedTool {
       const mimeType = IMAGES.get(extname(realPath(path)).toLowerCase());
       const inSkill = skillPlaces(session).some((place) => isWithin(realPath(place), realPath(path)));
       if (!mimeType && !inSkill && (session.roots.contains(path) || !isReadable(session, path))) {
-        throw new Error(`Cannot read "${path}" with this tool: use the IDE's`);
+        throw new Failure("refused", `Cannot read "${path}" with this tool: use the IDE's`);
       }
       const info = stat(path);
       if (!info?.isFile || info.size > MAX_BYTES[mimeType ? "image" : "text"]) {
-        throw new Error(`Cannot read "${path}" as it is missing or too large`);
+        throw new Failure("refused", `Cannot read "${path}" as it is missing or too large`);
       }
       if (mimeType) return { content: [{ type: "image", data: (await Deno.readFile(path)).toBase64(), mimeType }] };
-      return textResult(await readFromDisk(path) ?? "This file is not text.");
+      return textResult(readFromDisk(path) ?? "This file is not text.");
     },
   };
 }

@@ -107,6 +107,8 @@ async function run(
     }
     return result;
   }
+  const shown = KNOWN_TOOLS.get(tool)?.gives?.includes("read") ? pathsOf(project, tool, call.input) : [];
+  for (const path of shown) await session.files.readForTool(path, true, call.signal);
   const result = await project.call(tool, call.input, options);
   if (!drives || effectOf(tool) !== "read" || result.isError) return result;
 

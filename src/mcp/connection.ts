@@ -2,7 +2,7 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import type { Input } from "../../extensions/protocol.ts";
 import { ignore } from "../base/async.ts";
-import { messageOf } from "../base/failure.ts";
+import { Failure, messageOf } from "../base/failure.ts";
 import { tail } from "../base/text.ts";
 import type { Session } from "../session/session.ts";
 import type { McpServer } from "../session/setup.ts";
@@ -52,10 +52,10 @@ export class Connection {
   /** Uses the live link. */
   async use<T>(work: (link: McpLink) => Promise<T>): Promise<T> {
     try {
-      if (!this.link) throw new Error(this.problem ?? "it is not connected");
+      if (!this.link) throw new Failure("refused", this.problem ?? "it is not connected");
       return this.#withoutCredentials(await work(this.link));
     } catch (error) {
-      throw new Error(`The MCP server "${this.server.name}" failed: ${this.#redacted(messageOf(error))}`);
+      throw new Failure("refused", `The MCP server "${this.server.name}" failed: ${this.#redacted(messageOf(error))}`);
     }
   }
 

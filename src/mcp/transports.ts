@@ -1,4 +1,5 @@
 /** The ways to reach an MCP server. @module */
+import { ChildProcess } from "node:child_process";
 import {
   type JSONRPCMessage,
   SSEClientTransport,
@@ -7,12 +8,12 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { Input } from "../../extensions/protocol.ts";
-import { watchSpawns } from "../../extensions/spawns.ts";
 import { messageOf } from "../base/failure.ts";
 import { fetchAsUser } from "../base/http.ts";
 import { killTree } from "../base/processes.ts";
 import { tail } from "../base/text.ts";
-import { userEnvironment } from "../pi/environment.ts";
+import { userEnvironment } from "../base/environment.ts";
+import { endWithUs } from "../base/watchdog.ts";
 import type { Session } from "../session/session.ts";
 import type { McpServer } from "../session/setup.ts";
 
@@ -22,7 +23,11 @@ const PASSED_ON =
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 
 // In the adapter only the SDK spawns this way. As a group, a server behind `npx` can be ended whole.
-watchSpawns({ before: (options) => void (options.detached = Deno.build.os !== "windows") });
+const prototype = ChildProcess.prototype as ChildProcess & { spawn(options: object): unknown };
+const { spawn } = prototype;
+prototype.spawn = function (options) {
+  return spawn.call(this, { ...options, detached: Deno.build.os !== "windows" });
+};
 
 export interface Route {
   transport: Transport;
@@ -59,7 +64,7 @@ function overStdio({ command, args, env }: Extract<McpServer, { type: "stdio" }>
   transport.start = async () => {
     await start();
     const pid = transport.pid!;
-    const unguard = session.pi.guard(pid);
+    const unguard = endWithUs(pid);
     release = () => (release = () => {}, unguard(), killTree(pid));
   };
   return { transport, lastWords: () => stderr, release: () => release() };

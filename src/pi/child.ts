@@ -1,7 +1,7 @@
 /** Starts pi's process: a standby of the bundled pi, or the one that the user named. @module */
 import { Failure, messageOf } from "../base/failure.ts";
-import { selfCommand } from "../base/self.ts";
-import { piRoleEnvironment, STANDBY_FLAG, userEnvironment } from "./environment.ts";
+import { piEnvironment, userEnvironment } from "../base/environment.ts";
+import { selfCommand, STANDBY_FLAG } from "../base/self.ts";
 
 /**
  * pi leads a process group, so that we can end its children with it, and so that it survives to end ours.
@@ -13,7 +13,7 @@ const PIPED = { stdin: "piped", stdout: "piped", stderr: "piped", clearEnv: true
 export function spawnStandby(): Deno.ChildProcess {
   const [file, ...args] = selfCommand([STANDBY_FLAG], "pi.js");
   // The adapter's own folder may be deleted while it runs.
-  return new Deno.Command(file, { ...PIPED, args, env: piRoleEnvironment(), cwd: import.meta.dirname }).spawn();
+  return new Deno.Command(file, { ...PIPED, args, env: piEnvironment(), cwd: import.meta.dirname }).spawn();
 }
 
 export function spawnOtherPi(command: string, args: string[], cwd?: string): Deno.ChildProcess {

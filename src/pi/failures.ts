@@ -8,6 +8,9 @@ import { stripAnsi } from "../base/text.ts";
 const PROVIDER_ERRORS: [FailureKind, RegExp][] = [
   ["limit", status("402|429")],
   ["limit", /rate.?limit|too many requests|quota|usage.?limit|credit balance|billing|throttl|resource.?exhausted/i],
+  ["limit", /out of extra usage/i],
+  // A login that could not be refreshed for want of a network is not dead.
+  ["service", /refresh.*(fetch failed|timed? ?out|network|socket|terminated|\bE(CONN|NOTFOUND|AI_|NET|HOST|TIME))/is],
   ["service", status("5\\d\\d|408")],
   ["auth", status("401")],
   ["auth", /unauthori[sz]ed|unauthenticated|authentication[ _](error|failed)|invalid_grant|no model selected/i],
@@ -15,6 +18,8 @@ const PROVIDER_ERRORS: [FailureKind, RegExp][] = [
     "auth",
     /(no|invalid|incorrect|missing)[ _-](x-)?api.?key|api.?key (is )?(not valid|expired|invalid)|oauth.*(refresh|expired)/i,
   ],
+  ["auth", /(token|session|login)\b[^.]{0,40}\b(expired|revoked|invalidated)|(sign|log)(ging|ing)? ?in again/i],
+  ["auth", /^(ExpiredToken|UnrecognizedClient|InvalidSignature)Exception|could not load credentials/i],
   ["request", status("4\\d\\d")],
   ["request", /invalid.?(request|argument)|bad request|validation/i],
 ];
@@ -24,7 +29,7 @@ const REFUSALS =
 
 /** Classifies an error of the model's provider, or pi's refusal to ask it. */
 export function providerFailure(error: unknown): Failure {
-  if (error instanceof Failure) return error;
+  if (error instanceof Failure && error.kind !== "internal") return error;
   const errorMessage = messageOf(error);
   if (isContextOverflow({ stopReason: "error", errorMessage } as AssistantMessage)) {
     return new Failure("context_full", errorMessage);

@@ -11,7 +11,7 @@ import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "../../
 import { deferred, ignore, within } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { lineSplitter } from "../base/lines.ts";
-import { log, logFailure } from "../base/log.ts";
+import { log, logFailure, logIfBug } from "../base/log.ts";
 import { killTree } from "../base/processes.ts";
 import { tail } from "../base/text.ts";
 import { trace } from "../base/trace.ts";
@@ -45,7 +45,7 @@ export class PiProcess {
   readonly extension: Peer<AdapterCalls, PiCalls> = new Peer((message) => {
     trace("to_pi", message);
     this.#write(`${INBOUND_PREFIX}${JSON.stringify(message)}}`);
-  });
+  }, logIfBug);
   /** The processes that pi and its extensions have started and that still run. */
   readonly children = new Set<number>();
   readonly #child: Deno.ChildProcess;
@@ -191,6 +191,6 @@ export class PiProcess {
     if (record.type !== "response") return this.#listener.event(record, this);
     const onReply = this.#replies.get(record.id ?? "");
     this.#replies.delete(record.id ?? "");
-    onReply?.(record.success ? ("data" in record ? record.data : undefined) : new Error(record.error));
+    onReply?.(record.success ? ("data" in record ? record.data : undefined) : new Failure("internal", record.error));
   }
 }

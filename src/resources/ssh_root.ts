@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { ignore } from "../base/async.ts";
 import { killTree } from "../base/processes.ts";
 import { oneLine } from "../base/text.ts";
-import { userEnvironment } from "../pi/environment.ts";
+import { userEnvironment } from "../base/environment.ts";
 import type { Root } from "./manifest.ts";
 import { type Fetched, KINDS, LIMITS, type Provided, readAtMost, stage, withLastGood } from "./staging.ts";
 

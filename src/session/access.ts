@@ -46,12 +46,15 @@ export function accessOf(
 }
 
 export function commandAccess(session: Session, tool: string, line: string): Access {
-  return shellAccess(tool, line, (spelled, purpose) => {
+  const named = new Set<string>();
+  const access = shellAccess(tool, line, (spelled, purpose) => {
     const word = tool === "bash" ? nativeDrive(spelled) : spelled;
     // Not normalised, since the system takes `..` from where a link leads.
     const path = realPath(isAbsolute(word) ? word : `${session.roots.cwd}${sep}${word}`);
+    named.add(path);
     return purpose === "read" ? isReadable(session, path) : session.roots.allowsEdit(path);
   });
+  return access.effect === "read" ? { ...access, reads: [...named].filter(exists) } : access;
 }
 
 /** Inside the roots, or one of the files that pi itself points the model to. */

@@ -1,6 +1,7 @@
 /** Places in a session's history, and going back to one. @module */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Failure } from "../base/failure.ts";
+import { toEntry } from "../history/records.ts";
 import { textOf } from "../history/summary.ts";
 import type { ForkPoint } from "./library.ts";
 import { MessageIds } from "./message_ids.ts";
@@ -55,19 +56,8 @@ export function throughMessage(pick: (answers: StoredMessage[]) => StoredMessage
 export async function moveTo(session: Session, entryId: string): Promise<void> {
   await session.pi.get();
   const before = session.read()?.branch ?? [];
-  const { info } = session.pi;
-  await session.pi.call("moveTo", { entryId });
-  // pi resumes from the last entry in the file, so a move lasts only once something is written after it.
-  await session.pi.record("rewind", { from: before.at(-1)?.id ?? "" });
+  await session.pi.call("moveTo", { entryId, record: toEntry("rewind", { from: before.at(-1)?.id ?? "" }) });
   const kept = new Set(session.read()?.branch.map(({ id }) => id));
-  // The choices made since are on the branch that was left.
-  if (info.model && before.some(({ type, id }) => type === "model_change" && !kept.has(id))) {
-    await (await session.pi.get()).request({
-      type: "set_model",
-      provider: info.model.provider,
-      modelId: info.model.id,
-    });
-  }
   session.show({
     type: "rewound",
     messageIds: turnsOf(before).filter(({ entryId }) => !kept.has(entryId)).map(({ id }) => id),

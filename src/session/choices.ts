@@ -18,6 +18,8 @@ export class Choices {
   #mode: Mode;
   /** Chosen, but not given to pi yet. */
   #pending: { model?: string; thinking?: ModelThinkingLevel } = {};
+  /** What may stand in, if the user agrees, for a model that was missing as the session opened. */
+  #offer?: { wanted: string; other: string };
   #defaults?: Options["defaults"];
   #shown = "";
 
@@ -72,7 +74,7 @@ export class Choices {
 
   setMode(value: unknown): void {
     this.#mode = oneOf("the mode", value, MODE_IDS);
-    this.#session.pi.record("mode", { mode: this.#mode });
+    this.#session.recordOrWarn("mode", { mode: this.#mode });
     this.#session.modeChanged();
     this.show();
   }
@@ -98,29 +100,54 @@ export class Choices {
     this.#pending = { model: model && this.#valueOf(model), thinking: thinkingLevel, ...this.#pending };
   }
 
-  /** As a session opens, settles for pi's choice, or any, if its own model cannot be used. Says whether there is one. */
+  /**
+   * As a session opens, replaces a model that cannot be used by another of the same provider. One of another provider is
+   * only offered. Says whether there is any.
+   */
   async fallBack(): Promise<boolean> {
     if (this.model) return true;
-    const wanted = this.#pending.model;
-    const { model } = this.#session.pi.info;
-    const values = this.options.model.choices.filter(({ levels }) => levels.length > 0).map(({ value }) => value);
-    const other = values.find((value) => model && value === this.#valueOf(model)) ?? values[0];
+    const { model, withheld } = this.#session.pi.info;
+    const chosen = withheld?.wanted ?? model;
+    const wanted = this.#pending.model ?? (chosen && this.#valueOf(chosen));
+    const preferred = withheld?.substitute ?? model;
+    const usable = this.options.model.choices.filter(({ levels }) => levels.length > 0);
+    const siblings = usable.filter(({ group }) => wanted?.startsWith(`${group}/`));
+    const candidates = (siblings.length > 0 ? siblings : usable).map(({ value }) => value);
+    const other =
+      [wanted, preferred && this.#valueOf(preferred)].find((value) => value && candidates.includes(value)) ??
+        candidates[0];
     if (!other) return false;
+    if (wanted && siblings.length === 0) {
+      this.#pending.model = wanted;
+      this.#offer = { wanted, other };
+      return true;
+    }
     await this.setModel(other);
-    if (wanted) {
+    if (wanted && wanted !== other) {
       this.#session.notify("warning", `The session's model, ${wanted}, is not available, so it now uses ${other}`);
     }
     return true;
   }
 
-  /** pi would pick another model by itself, and so send the conversation to a provider that the user did not choose. */
-  requireModel(): void {
+  /** Makes sure of a model that the user has chosen or agreed to, before anything is sent. */
+  async requireModel(signal: AbortSignal): Promise<void> {
     if (this.model) return;
     const value = this.#modelValue();
+    const other = this.#offer?.wanted === value ? this.#offer.other : undefined;
+    const answer = other && await this.#session.questions.choose({
+      title: `Send this to ${other} instead?`,
+      description: `${value} is not available. The conversation would go to another provider.`,
+      options: [
+        { id: "switch", name: `Use ${other}`, kind: "allow_once" },
+        { id: "keep", name: "Do not send", kind: "reject_once" },
+      ],
+    }, signal);
+    if (answer === "switch") return await this.setModel(other);
     if (this.#session.host.providers.isDisabled(value.split("/")[0])) {
       throw new Failure("request", `Cannot use "${value}" as its provider is disabled: choose another model`);
     }
-    throw new Failure("auth", `Cannot use the model "${value}" as it has no credential: log in, or choose another`);
+    const cause = other ? "it is not available: start its server," : "it has no credential:";
+    throw new Failure("auth", `Cannot use the model "${value}" as ${cause} log in, or choose another`);
   }
 
   /** Gives pi what has been chosen since it last heard. */

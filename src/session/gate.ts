@@ -16,11 +16,13 @@ export async function gate(session: Session, call: GatedCall, signal: AbortSigna
   const card = cards.describe(call);
   const turn = session.turns.current;
   const hosted = call.hosted ? session.hostedTool(call.name) : undefined;
+  const access = hosted?.access(call.input) ?? accessOf(session, call);
   const reason = turn?.signal.aborted
     ? "The turn was cancelled"
     : session.features.map((feature) => feature.veto?.(call.name, call.input)).find(Boolean) ??
-      await refusal(session, hosted?.access(call.input) ?? accessOf(session, call), card, signal);
+      await refusal(session, access, card, signal);
   if (reason || turn?.signal.aborted) return { allow: false, reason: reason ?? "The turn was cancelled" };
+  for (const path of access.reads ?? []) session.files.glimpse(path);
   const cancellable = Boolean(hosted) || (call.builtin && SHELL_TOOLS.includes(call.name));
   cards.update(card, { status: "in_progress", ...cancellable && { cancellable } });
   return { allow: true };

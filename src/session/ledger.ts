@@ -1,4 +1,5 @@
 /** The file edits that a session has made and not undone, from the records in its file. @module */
+import { changeReader } from "../history/change_store.ts";
 import { type Records, recordsOf } from "../history/records.ts";
 import { type FileChange, firstChangedLine, isUntouched, revert } from "../workspace/changes.ts";
 import { newCard } from "./open_cards.ts";
@@ -10,9 +11,14 @@ export type StandingChange = Records["change"] & { wasLeft: boolean };
 /** Oldest first, and from every branch, since a rewind leaves the files as they are. */
 export async function standingChanges(session: Session): Promise<StandingChange[]> {
   await session.pi.get();
-  const entries = session.read()?.entries ?? [];
+  const file = session.read();
+  if (!file) return [];
+  const { entries } = file;
+  const changeOf = changeReader(file);
   const leftOf = new Map(recordsOf("undo", entries).map(({ turn, left }) => [turn, new Set(left)]));
-  return recordsOf("change", entries).filter(({ turn, change }) => leftOf.get(turn)?.has(change.path) ?? true)
+  return entries.flatMap((entry) => changeOf(entry) ?? []).filter(({ turn, change }) =>
+    leftOf.get(turn)?.has(change.path) ?? true
+  )
     .map((record) => ({ ...record, wasLeft: leftOf.has(record.turn) }));
 }
 
@@ -25,6 +31,7 @@ export async function unwind(session: Session, changes: FileChange[]): Promise<{
   const after = await session.files.read(changes[0].path);
   let text = after;
   for (const change of changes.toReversed()) {
+    if (change.lost) throw new Error("its old content is no longer stored");
     if (change.binary) throw new Error("its old content was not text");
     if (!isUntouched(change, text)) throw new Error("it has changed since");
     text = revert(change, text);

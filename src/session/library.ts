@@ -1,8 +1,9 @@
 /** What can be done to a session whether or not it is open: rename, archive, delete and fork. @module */
-import { stat } from "../base/disk.ts";
+import { remove, stat } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
 import { oneLine } from "../base/text.ts";
 import type { Stored } from "../history/catalog.ts";
+import { copyStore } from "../history/change_store.ts";
 import { isScratch, newScratchFolder, sideFolder } from "../history/folders.ts";
 import { lockSession } from "../history/lock.ts";
 import { lastRecord, type Records, type RecordType, toEntry } from "../history/records.ts";
@@ -62,13 +63,13 @@ export async function moveSessionToTrash(sessions: Sessions, id: string): Promis
   });
 }
 
-/** Writes a copy of a session for the folder `cwd`, and returns its id. The source is only read. */
+/** Writes a copy of a session for the folder `cwd`. The source is only read. */
 export function writeCopy(
   sessions: Sessions,
   source: SessionFile,
   cwd: string,
   point: ForkPoint = ({ branch }) => branch,
-): string {
+): { id: string; path: string } {
   const { entries, header } = source;
   const workspace = isScratch(header.cwd) ? lastRecord("workspace", entries) : undefined;
   const inScratch = workspace && folderKey(workspace.cwd) === folderKey(cwd);
@@ -91,7 +92,18 @@ export function writeCopy(
   if (lastRecord("archive", entries)) drafts.push(draft("archive", { archived: false }));
   if (inScratch) drafts.push(draft("workspace", workspace));
   const folder = sessions.catalog.folders.forProject(cwd);
-  return writeFork(source, { branch: point(source), drafts, cwd: inScratch ? newScratchFolder() : cwd, folder }).id;
+  const fork = writeFork(source, { branch: point(source), drafts, cwd: inScratch ? newScratchFolder() : cwd, folder });
+  try {
+    copyStore(source, fork);
+  } catch (error) {
+    removeCopy(fork);
+    throw error;
+  }
+  return fork;
+}
+
+export function removeCopy({ id, path }: { id: string; path: string }): void {
+  [path, sideFolder(path, id)].forEach(remove);
 }
 
 /** A session's file as it stands once its running turn has ended. One with no message yet has an empty one. */

@@ -5,7 +5,7 @@ import type { Description, PiCalls } from "../../extensions/protocol.ts";
 import { ignore, Lane, within } from "../base/async.ts";
 import { stat } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
-import { logFailure } from "../base/log.ts";
+import { toFailure } from "../base/log.ts";
 import { type Records, type RecordType, toEntry } from "../history/records.ts";
 import { appendEntries, readEntries } from "../history/session_file.ts";
 import type { Launch } from "../pi/launcher.ts";
@@ -43,7 +43,6 @@ export class PiLink {
   info: Description;
   readonly #owner: LinkOwner;
   readonly #lane = new Lane();
-  readonly #guarded = new Set<number>();
   /** pi writes no file before the first message, so these would not survive its restart. */
   #unsaved: ReturnType<typeof toEntry>[] = [];
   #running?: PiProcess;
@@ -81,7 +80,7 @@ export class PiLink {
     return await (await this.get()).extension.call(method, params, signal);
   }
 
-  /** Adds one of Pier's records to the session's file, without waking pi for it. */
+  /** Adds one of Pier's records to the session's file, without waking pi for it. Rejects if it cannot. */
   record<T extends RecordType>(type: T, data: Records[T]): Promise<void> {
     const entry = toEntry(type, data);
     const write = (pi: PiProcess | undefined): Promise<void> | void => {
@@ -93,7 +92,9 @@ export class PiLink {
     const written = this.#running && this.#owner.busy()
       ? Promise.try(write, this.#running)
       : this.#lane.run(async () => write(await this.#fresh()));
-    return written.catch(logFailure(`record the session's ${type}`));
+    return written.catch((error) => {
+      throw new Failure("internal", `Cannot save the session's ${type}: ${toFailure(error).message}`);
+    });
   }
 
   async describe(): Promise<void> {
@@ -102,16 +103,6 @@ export class PiLink {
     if (!info || pi !== this.#running) return;
     this.info = info;
     this.#owner.described();
-  }
-
-  /** Has pi end one of our processes if we are killed. Returns a function that calls it off. */
-  guard(pid: number): () => void {
-    this.#guarded.add(pid);
-    this.#running?.extension.notify("guard", { pid, alive: true });
-    return () => {
-      this.#guarded.delete(pid);
-      this.#running?.extension.notify("guard", { pid, alive: false });
-    };
   }
 
   /** pi has just finished a run without trouble, so the file ends with its own last entry and need not be checked. */
@@ -177,7 +168,7 @@ export class PiLink {
       this.#running = pi;
       this.info = info;
     } catch (error) {
-      await pi.kill(Failure.from(error));
+      await pi.kill(toFailure(error));
       throw error;
     } finally {
       this.#starting = undefined;
@@ -185,18 +176,13 @@ export class PiLink {
     this.#seenBytes = this.#size();
     if (file) this.#unsaved = [];
     for (const entry of this.#unsaved) pi.extension.notify("append", entry);
-    for (const pid of this.#guarded) pi.extension.notify("guard", { pid, alive: true });
     if (unseen.length > 0) await owner.appended(new Set(unseen));
     await owner.started(pi, before.version ? before : undefined);
     return pi;
   }
 
   async #stop(): Promise<void> {
-    const pi = this.#running;
-    if (!pi) return;
-    // pi cannot tell this end of its stdin from our death.
-    for (const pid of this.#guarded) pi.extension.notify("guard", { pid, alive: false });
-    await pi.stop();
+    await this.#running?.stop();
   }
 
   #listener(): PiListener {

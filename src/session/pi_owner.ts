@@ -1,7 +1,9 @@
 /** A session's side of its link to pi: what it launches, and what it does with all that pi sends. @module */
+import { Failure } from "../base/failure.ts";
 import { ignore } from "../base/async.ts";
 import { readSessionFile } from "../history/session_file.ts";
 import type { PiListener } from "../pi/process.ts";
+import type { FileChange } from "../workspace/changes.ts";
 import { Usage } from "./features/usage.ts";
 import { gate } from "./gate.ts";
 import type { LinkOwner } from "./pi_link.ts";
@@ -58,15 +60,12 @@ function extensionCalls(session: Session): PiListener["calls"] {
     gate: (call, signal) => gate(session, call, signal),
     runCommand: (params, signal) => session.terminals.run(params, signal),
 
-    async readFile({ path }) {
-      const resolved = session.roots.resolve(path);
-      if (!session.files.inEditor(resolved)) return "disk";
-      const text = await session.files.read(resolved);
-      return typeof text === "string" ? { text } : "missing";
-    },
+    readFile: ({ path, shown }, signal) => session.files.readForTool(session.roots.resolve(path), shown, signal),
 
-    async writeFile({ id, path, text }) {
-      session.fileChanged(await session.files.write(session.roots.resolve(path), text), id);
+    async writeFile({ id, path, text, basis }, signal) {
+      const record = (change: FileChange): Promise<void> => session.fileChanged(change, id);
+      const change = await session.files.write(session.roots.resolve(path), text, { basis, record, signal });
+      return change === "stale" ? change : "written";
     },
 
     output({ id, text }) {
@@ -77,13 +76,13 @@ function extensionCalls(session: Session): PiListener["calls"] {
     async callTool({ id, name, input }, signal) {
       const tool = session.hostedTool(name);
       const card = session.transcript.cards.get(id);
-      if (!tool || !card) throw new Error(`The tool "${name}" is no longer available`);
+      if (!tool || !card) throw new Failure("refused", `The tool "${name}" is no longer available`);
       return await tool.run({ callId: id, card, input, signal });
     },
 
     bus({ event, params, toolCallId }) {
       const handler = session.features.find((feature) => feature.bus?.[event])?.bus?.[event];
-      if (!handler) throw new Error(`Nothing serves "${event}" in this session`);
+      if (!handler) throw new Failure("refused", `Nothing serves "${event}" in this session`);
       return handler(params, toolCallId);
     },
 

@@ -18,6 +18,8 @@ export type Decision = "run" | "ask" | "refuse";
 
 export interface Access {
   effect: Effect;
+  /** The files that a command may show the model. */
+  reads?: string[];
   /** What "always" would remember. */
   approval?: Approval;
 }

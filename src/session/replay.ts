@@ -1,6 +1,7 @@
 /** Shows a stored branch again. It renders as it goes and waits for the editor, so nothing piles up. @module */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage } from "../../extensions/pi_types.ts";
+import { changeReader } from "../history/change_store.ts";
 import { asRecord, recordsOf, type TaskRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
 import { isRefusal, providerFailure } from "../pi/failures.ts";
@@ -19,9 +20,11 @@ export interface Replay {
 }
 
 export async function replay(
-  { branch }: SessionFile,
+  file: SessionFile,
   { show, backlog, describer, afterCall, from }: Replay,
 ): Promise<void> {
+  const { branch } = file;
+  const changeOf = changeReader(file);
   let showing = !from;
   const transcript = new Transcript((event) => showing && show(event), describer);
   const { cards } = transcript;
@@ -70,8 +73,8 @@ export async function replay(
       const { customType, content } = (message ?? entry) as Extract<AgentMessage, { role: "custom" }>;
       transcript.aside(id, customType, content);
     } else {
-      const edit = asRecord("change", entry);
-      if (edit?.toolCallId) cards.addChange(edit.toolCallId, edit.change);
+      const edit = showing ? changeOf(entry) : undefined;
+      if (edit?.toolCallId && !edit.change.lost) cards.addChange(edit.toolCallId, edit.change);
       const task = asRecord("task", entry);
       if (task?.state === "running" && showing) await endCalls([attachTask(cards, task)]);
     }

@@ -6,6 +6,7 @@ import type { StoredBlock } from "../history/records.ts";
 import { textOf } from "../history/summary.ts";
 import { isRefusal, providerFailure } from "../pi/failures.ts";
 import type { PiEvent, PiProcess } from "../pi/process.ts";
+import { filePath } from "../workspace/roots.ts";
 import type { Ending } from "./events.ts";
 import { blocksOf } from "./open_cards.ts";
 import { IDLE, type Run, type RunEvent, step } from "./run_machine.ts";
@@ -73,13 +74,16 @@ export class Runner {
   }
 
   dispatch(event: RunEvent): void {
+    const wasCancelling = this.#run.phase === "cancelling";
     const [run, effects] = step(this.#run, event);
     this.#run = run;
     for (const effect of effects) {
       if (effect.type === "abort_pi") {
+        this.#session.pi.running?.extension.notify("cancelling", { active: true });
         this.#session.pi.running?.send({ type: "clear_queue" }, ignore);
         this.#session.pi.running?.send({ type: "abort" }, ignore);
       } else {
+        if (wasCancelling) this.#session.pi.running?.extension.notify("cancelling", { active: false });
         if (event.type === "settled" && effect.ending.reason !== "error") this.#session.pi.noteWritten();
         this.#end.resolve(effect.ending);
         this.#end = Promise.withResolvers();
@@ -101,8 +105,12 @@ export class Runner {
     const [{ submission }] = this.#accepted.splice(index, 1);
     const { blocks, key } = submission.prompt;
     const typed = blocks.filter((block): block is StoredBlock => block.type !== "image");
+    for (const block of typed) {
+      const path = block.type === "resource_link" ? filePath(block.uri) : undefined;
+      if (path) session.files.glimpse(path);
+    }
     const content = typed.length === 1 && textOf(typed) === text ? undefined : typed;
-    if (content || key) session.pi.record("prompt", { messageId: id, content, key });
+    if (content || key) session.recordOrWarn("prompt", { messageId: id, content, key });
     if (!submission.inserted) session.turns.insert(submission, id);
   }
 }

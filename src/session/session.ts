@@ -1,9 +1,10 @@
 /** One conversation. It joins pi, the editor and the features, and leaves each job to the part that owns it. @module */
 import type { Description, Input, Loadout } from "../../extensions/protocol.ts";
 import { ignore, Lane } from "../base/async.ts";
-
+import { messageOf } from "../base/failure.ts";
 import { logFailure } from "../base/log.ts";
-import { lastRecord, recordsOf, type TaskRecord } from "../history/records.ts";
+import { ChangeWriter } from "../history/change_store.ts";
+import { lastRecord, type Records, recordsOf, type RecordType, type TaskRecord } from "../history/records.ts";
 import { readSessionFile, type SessionFile } from "../history/session_file.ts";
 import type { Launch } from "../pi/launcher.ts";
 import type { PiProcess } from "../pi/process.ts";
@@ -57,6 +58,7 @@ export class Session {
   );
   readonly feed: Feed = new Feed((event) => this.editor.show(this.id, event));
   readonly #syncing = new Lane();
+  readonly #changes = new ChangeWriter();
   readonly #childFolder?: string;
   #launchArgs: string[] = [];
   /** What the running pi was last given. */
@@ -235,12 +237,20 @@ export class Session {
     this.#shownCommands = JSON.stringify(commands);
   }
 
+  /** For a record that nobody waits for. The user is told if it is lost. */
+  recordOrWarn<T extends RecordType>(type: T, data: Records[T]): void {
+    this.pi.record(type, data).catch((error) => this.notify("warning", messageOf(error)));
+  }
+
   /** Shows a tool's change on its card, and enters it in the ledger of this session and of those above it. */
-  fileChanged(change: FileChange, callId?: string): void {
+  async fileChanged(change: FileChange, callId?: string): Promise<void> {
+    await this.parent?.fileChanged(change);
+    const id = this.#changes.keep(this.pi.info.sessionFile!, this.id, change);
+    const { path, kind } = change;
+    const turn = this.turns.current;
+    await this.pi.record("edit", { turn: this.turns.latestId, toolCallId: callId, path, kind, id });
     if (callId) this.transcript.cards.addChange(callId, change);
-    this.turns.current?.edited.set(change.path, change);
-    this.pi.record("change", { turn: this.turns.latestId, toolCallId: callId, change });
-    this.parent?.fileChanged(change);
+    turn?.edited.set(path, change);
   }
 
   modeChanged(): void {
@@ -298,6 +308,7 @@ export class Session {
       if (key) this.turns.rememberKey(key, Promise.resolve(messageId));
     }
     this.transcript.continueFrom(branch);
+    this.place.restoreSightings(branch);
     for (const feature of this.features) feature.restore?.(file);
   }
 

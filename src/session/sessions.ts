@@ -1,6 +1,7 @@
 /** The sessions of one connection: opens, finds and closes them, and holds what they share. @module */
 import { ignore, Lane, onAbort } from "../base/async.ts";
-import { homeDir, stat } from "../base/disk.ts";
+import { stat } from "../base/disk.ts";
+import { homeDir } from "../base/environment.ts";
 import { Failure, sessionNotFound } from "../base/failure.ts";
 import { Catalog, type Stored } from "../history/catalog.ts";
 import { SessionFolders } from "../history/folders.ts";

@@ -3,6 +3,7 @@ import type { ParamsOf } from "../../extensions/peer.ts";
 import type { AdapterCalls, CommandEnd, ShellLaunch } from "../../extensions/protocol.ts";
 import { MAX_TIMER_MS, onAbort } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
+import { endWithUs } from "../base/watchdog.ts";
 import { type RunningCommand, startCommand } from "../workspace/shell.ts";
 import type { Card } from "./events.ts";
 import { MAX_INPUT_BYTES } from "./limits.ts";
@@ -62,7 +63,7 @@ export class Terminals {
         return Promise.allSettled([taken, session.editor.backlog()]).then(() => {});
       },
     });
-    const endings = [session.pi.guard(command.pid), onAbort(signal, command.kill)];
+    const endings = [endWithUs(command.pid), onAbort(signal, command.kill)];
     this.#takingInput.set(card.id, { card, command });
     cards.update(card, { takesInput: true });
     try {
@@ -77,7 +78,7 @@ export class Terminals {
     const session = this.#session;
     const { cards } = session.transcript;
     if (launch.script !== undefined) {
-      throw new Error(`Cannot run "${launch.file}" in the editor's terminal: use --terminal local`);
+      throw new Failure("refused", `Cannot run "${launch.file}" in the editor's terminal: use --terminal local`);
     }
     const { output, exitCode } = await session.editor.run(session.id, {
       launch: { ...launch, cwd: session.roots.cwd },

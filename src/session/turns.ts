@@ -1,7 +1,7 @@
 /** A session's turns, in arrival order. Invariant: every turn ends exactly once, and soon after a cancel. @module */
 import { abortable, ignore, Lane, onAbort, within } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
-import { logFailure } from "../base/log.ts";
+import { logFailure, toFailure } from "../base/log.ts";
 import { oneLine } from "../base/text.ts";
 import { findCommand } from "./commands/table.ts";
 import type { Ending, Outcome, WorkState } from "./events.ts";
@@ -142,7 +142,7 @@ export class Turns {
     this.#setState({ phase: "running", prompted });
     const deadline = this.#enforceCancel(turn);
     const attempt = (work: Promise<Ending>): Promise<Ending> =>
-      abortable(work, deadline.signal).catch((error): Ending => ({ reason: "error", failure: Failure.from(error) }));
+      abortable(work, deadline.signal).catch((error): Ending => ({ reason: "error", failure: toFailure(error) }));
 
     let ending = await attempt(begin());
     for (let more = true; more;) {
@@ -188,7 +188,8 @@ export class Turns {
     // An extension's command may ask the user something before pi answers.
     const source = session.pi.info.commands.find(({ name }) => name === prompt.command?.name)?.source;
     if (source === "extension") this.insertUnstored(submission);
-    else session.choices.requireModel();
+    else await session.choices.requireModel(turn.signal);
+    turn.signal.throwIfAborted();
     const { ending } = this.runner;
     this.runner.submit(pi, submission, "followUp");
     this.#steerable = true;
@@ -210,7 +211,9 @@ export class Turns {
   }
 
   #conclude(turn: Turn, ending: Ending): Outcome {
-    for (const hooks of this.#hooksOf(turn)) hooks.turnOver?.(turn, ending);
+    for (const hooks of this.#hooksOf(turn)) {
+      Promise.try(() => hooks.turnOver?.(turn, ending)).catch(logFailure("end a turn"));
+    }
     return { ...ending, tokens: turn.tokens, facts: turn.facts };
   }
 

@@ -1,9 +1,18 @@
-/** Reads and writes project files, through the editor when it holds them and on disk otherwise. @module */
+/**
+ * Reads and writes project files, through the editor when it holds them and on disk otherwise.
+ * Invariant: a write changes only the bytes that were meant, over content that the writer knew, or changes nothing. @module
+ */
 import { dirname } from "node:path";
-import { ifExists, stat } from "../base/disk.ts";
-import { messageOf } from "../base/failure.ts";
+import { abortable, ignore } from "../base/async.ts";
+import { sha256, stat } from "../base/disk.ts";
+import { Failure, messageOf } from "../base/failure.ts";
+import { fitsInMessage } from "../base/text.ts";
 import { changeBetween, type FileChange, type Snapshot } from "./changes.ts";
+import { asText, readBytes, readFromDisk, writeToDisk } from "./disk_files.ts";
+import { lockFiles } from "./file_locks.ts";
+import { inFormOf, plainForm } from "./line_ends.ts";
 import type { Roots } from "./roots.ts";
+import { changedSinceSeen, type Sightings } from "./sightings.ts";
 
 export interface EditorFiles {
   /** Gives `undefined` for a missing file. */
@@ -11,101 +20,183 @@ export interface EditorFiles {
   write(path: string, text: string): Promise<void>;
 }
 
-const BOM = "\uFEFF";
-const SAMPLE_BYTES = 8000;
+export interface WriteOptions {
+  /** The version that the new text was made from. Without it, the file must be as the session last saw it. */
+  basis?: string;
+  /** Keeps the change for an undo. If that fails, the write is taken back. */
+  record?(change: FileChange): Promise<void>;
+  signal?: AbortSignal;
+}
+
+/** A file as it is now. */
+interface Content {
+  /** With any unsaved changes, and with the BOM and line ends that it has on disk. */
+  text: Snapshot;
+  bytes: Uint8Array | undefined | null;
+  /** Set when the editor serves it. */
+  editor?: { text: string | undefined; saved: string | undefined };
+}
+
+const MISSING = "missing";
 /** An editor's answer must fit in one message. */
-const MAX_EDITOR_BYTES = 16 * 1024 * 1024;
+const MAX_READ_BYTES = 16 * 1024 * 1024;
+
+export function versionOf(content: string | Uint8Array | undefined | null): string {
+  return content === undefined || content === null ? MISSING : sha256(content);
+}
 
 export class Files {
   readonly #roots: Roots;
+  readonly #sightings: Sightings;
   readonly #editor?: EditorFiles;
   readonly #remote: boolean;
 
   /** @param options.remote The project is not on this disk at all. */
-  constructor(roots: Roots, options: { editor?: EditorFiles; remote?: boolean } = {}) {
+  constructor(roots: Roots, sightings: Sightings, options: { editor?: EditorFiles; remote?: boolean } = {}) {
     this.#roots = roots;
+    this.#sightings = sightings;
     this.#editor = options.editor;
     this.#remote = options.remote ?? false;
   }
 
-  /** Whether the editor serves this path. It knows nothing of images, binary files or other folders. */
-  inEditor(path: string): boolean {
-    if (!this.#editor || this.#remote) return this.#remote;
-    if (!this.#roots.contains(path)) return false;
-    const info = stat(path);
-    return !info || (info.isFile && info.size <= MAX_EDITOR_BYTES && startOf(path) !== null);
+  async read(path: string, signal?: AbortSignal): Promise<Snapshot> {
+    return (await this.#load(path, signal)).text;
   }
 
-  async read(path: string): Promise<Snapshot> {
-    return this.inEditor(path) ? await this.#readInEditor(path) : await readFromDisk(path);
-  }
-
-  /** Writes the file, or removes it when `text` is `undefined`. */
-  async write(path: string, text: string | undefined): Promise<FileChange> {
-    const before = await this.read(path);
-    if (text === undefined) {
-      if (this.#remote) throw new Error(`Cannot remove "${path}" through the editor`);
-      ifExists(() => Deno.removeSync(path));
-      return changeBetween(path, before, undefined);
+  /**
+   * The text for one of pi's tools, or `"disk"` if the editor does not serve the file.
+   * @param shown Whether the model is to see it.
+   */
+  async readForTool(
+    path: string,
+    shown: boolean,
+    signal?: AbortSignal,
+  ): Promise<{ text: string } | "missing" | "disk"> {
+    if (!shown && !this.#editor) return "disk";
+    // pi reads only as much of a large file as it shows.
+    if (!this.#remote && (stat(path)?.size ?? 0) > MAX_READ_BYTES) {
+      if (shown) this.#sightings.saw(path, Date.now());
+      return "disk";
     }
-    if (!this.#remote) await Deno.mkdir(dirname(path), { recursive: true });
-    if (!this.inEditor(path)) {
-      await Deno.writeTextFile(path, text);
-      return changeBetween(path, before, text);
-    }
-    await this.#writeInEditor(path, before ?? "", text);
-    // An editor may format as it saves.
-    return changeBetween(path, before, await this.#readInEditor(path).catch(() => text) ?? text);
+    const { text, bytes, editor } = await this.#load(path, signal);
+    if (shown) this.#sightings.saw(path, versionOf(text ?? bytes));
+    if (!editor) return "disk";
+    return typeof text === "string" ? { text } : "missing";
   }
 
-  async #readInEditor(path: string): Promise<string | undefined> {
+  /** For a file that the model may have seen in another way, such as an attachment or `cat`. Only a first sight counts. */
+  glimpse(path: string): void {
+    if (!this.#sightings.has(path)) this.#sightings.saw(path, Date.now());
+  }
+
+  /** For a change that the session had another program make. */
+  changedByUs(path: string, before: Snapshot, after: string | undefined): void {
+    if (before === undefined || this.#sightings.isCurrent(path, versionOf(before))) {
+      this.#sightings.saw(path, versionOf(after));
+    }
+  }
+
+  /** Throws unless the file is missing, or is as the session last saw it. */
+  async requireSeen(path: string, signal?: AbortSignal): Promise<void> {
+    const { text, bytes } = await this.#load(path, signal);
+    if (text !== undefined && !this.#sightings.isCurrent(path, versionOf(text ?? bytes))) throw changedSinceSeen(path);
+  }
+
+  /** Writes the file, or removes it when `text` is `undefined`. Gives `"stale"` if it is no longer at `basis`. */
+  async write(path: string, text: string | undefined, options: WriteOptions = {}): Promise<FileChange | "stale"> {
+    const { basis, record, signal } = options;
+    using _lock = await lockFiles([path], signal);
+    if (!this.#remote) this.#roots.requireFolderOf(path);
+    const before = await this.#load(path, signal);
+    const version = versionOf(before.text ?? before.bytes);
+    const known = version === MISSING || this.#sightings.isCurrent(path, version);
+    if (basis !== undefined && basis !== version) return "stale";
+    if (basis === undefined && !known) throw changedSinceSeen(path);
+
+    signal?.throwIfAborted();
+    const after = await this.#store(path, before, text, signal);
+    const change = changeBetween(path, before.text, after);
+    try {
+      await record?.(change);
+    } catch (error) {
+      await this.#store(path, await this.#load(path, signal), before.text ?? before.bytes ?? undefined, signal);
+      throw new Failure("internal", `Cannot change "${path}", as the change could not be undone: ${messageOf(error)}`);
+    }
+    // An edit shows the model nothing of what others have changed in the file.
+    if (known) this.#sightings.saw(path, versionOf(after));
+    return change;
+  }
+
+  async #load(path: string, signal?: AbortSignal): Promise<Content> {
+    const bytes = this.#remote ? undefined : readBytes(path);
+    const saved = bytes && asText(bytes);
+    // The editor knows nothing of other folders, and would drop the bytes that are not text.
+    const served = this.#remote ||
+      (this.#editor && saved !== null && (bytes?.length ?? 0) <= MAX_READ_BYTES && this.#roots.contains(path));
+    if (!served || saved === null) return { text: saved, bytes };
+    const held = await this.#readInEditor(path, signal);
+    const text = held === undefined || saved === undefined ? held : inFormOf(saved, held);
+    return { text, bytes, editor: { text: held, saved } };
+  }
+
+  /** Returns the text that the file then has. */
+  async #store(
+    path: string,
+    before: Content,
+    content: string | Uint8Array | undefined,
+    signal?: AbortSignal,
+  ): Promise<string | undefined> {
+    const text = typeof content === "string" ? content : undefined;
+    if (before.editor && text !== undefined && fitsInMessage(text)) {
+      return await this.#storeInEditor(path, before, text, signal);
+    }
+    if (this.#remote) {
+      const action = text === undefined ? "remove" : "write more than 8 MiB to";
+      throw new Failure("refused", `Cannot ${action} "${path}" through the editor`);
+    }
+    if (text !== undefined && before.editor && before.text !== before.editor.saved) {
+      throw new Failure("refused", `Cannot write a file as large as "${path}" while it has unsaved changes: save it`);
+    }
+    writeToDisk(path, content);
+    return text;
+  }
+
+  async #storeInEditor(path: string, before: Content, text: string, signal?: AbortSignal): Promise<string> {
+    const hidesForm = before.editor?.text !== before.text;
+    // A model that writes a whole file gives no thought to its line ends.
+    const wanted = hidesForm ? inFormOf(before.text ?? "", text) : text;
+    if (!this.#remote) Deno.mkdirSync(dirname(path), { recursive: true });
+    try {
+      await until(signal, this.#editor!.write(path, hidesForm ? plainForm(wanted) : wanted));
+    } catch (error) {
+      signal?.throwIfAborted();
+      // An editor that runs out of room may have emptied the file first.
+      if (!this.#remote && readFromDisk(path) !== before.editor?.saved) writeToDisk(path, before.bytes ?? undefined);
+      throw new Failure("refused", `Cannot write "${path}" through the editor: ${messageOf(error)}`);
+    }
+
+    // An editor may format as it saves, or not save at all.
+    const held = await this.#readInEditor(path, signal).catch(ignore) ?? wanted;
+    const result = plainForm(held) === plainForm(wanted) ? wanted : inFormOf(wanted, held);
+    const saved = this.#remote ? undefined : readFromDisk(path);
+    if (saved && saved !== result && plainForm(saved) === plainForm(result)) writeToDisk(path, result);
+    return result;
+  }
+
+  async #readInEditor(path: string, signal?: AbortSignal): Promise<string | undefined> {
     const absent = (): boolean => !this.#remote && !stat(path);
     try {
-      const text = await this.#editor!.read(path);
+      const text = await until(signal, this.#editor!.read(path));
       // Some editors give an empty buffer, or an error of their own, for a file that does not exist.
       return text === "" && absent() ? undefined : text;
     } catch (error) {
+      signal?.throwIfAborted();
       if (absent()) return undefined;
-      throw new Error(`Cannot read "${path}" through the editor: ${messageOf(error)}`);
+      throw new Failure("refused", `Cannot read "${path}" through the editor: ${messageOf(error)}`);
     }
   }
-
-  /** Some editors hide a file's BOM or CRLFs from us. Most put them back as they save; for the rest, we do. */
-  async #writeInEditor(path: string, before: string, text: string): Promise<void> {
-    const write = (content: string): Promise<void> =>
-      this.#editor!.write(path, content).catch((error) => {
-        throw new Error(`Cannot write "${path}" through the editor: ${messageOf(error)}`);
-      });
-    const onDisk = (): string => (this.#remote ? undefined : startOf(path)) ?? "";
-    const original = onDisk();
-    await write(text);
-    const saved = onDisk();
-    const lostBom = original.startsWith(BOM) && ![before, saved].some((form) => form.startsWith(BOM));
-    const isMostlyCrlf = original.split("\r\n").length > original.split(/(?<!\r)\n/).length;
-    const lostCrlf = isMostlyCrlf && saved.includes("\n") &&
-      ![before, saved].some((form) => form.includes("\r\n"));
-    if (lostBom || lostCrlf) await write((lostBom ? BOM : "") + (lostCrlf ? text.replace(/\r?\n/g, "\r\n") : text));
-  }
 }
 
-export async function readFromDisk(path: string): Promise<Snapshot> {
-  const info = stat(path);
-  // Reading a pipe or a device could wait for ever.
-  return info && (info.isFile ? asText(await Deno.readFile(path)) : null);
-}
-
-function startOf(path: string): Snapshot {
-  using file = ifExists(() => Deno.openSync(path));
-  if (!file) return undefined;
-  const sample = new Uint8Array(SAMPLE_BYTES);
-  return asText(sample.subarray(0, file.readSync(sample) ?? 0), { stream: true });
-}
-
-function asText(bytes: Uint8Array, options?: { stream: boolean }): string | null {
-  if (bytes.subarray(0, SAMPLE_BYTES).includes(0)) return null;
-  try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes, options);
-  } catch {
-    return null;
-  }
+function until<T>(signal: AbortSignal | undefined, work: Promise<T>): Promise<T> {
+  return signal ? abortable(work, signal) : work;
 }

@@ -1,7 +1,8 @@
 /** The folders that a session may work in, and where a path really leads. @module */
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expandHome } from "../base/disk.ts";
+import { expandHome, stat } from "../base/disk.ts";
+import { Failure } from "../base/failure.ts";
 
 /** Files that make code run later. The comparison ignores case, as some file systems do. */
 const PROTECTED = /^(\.git|\.pi|\.agents|\.pi-acp|\.pi-acp\.yaml|git~\d)[. ]*(:.*)?$/i;
@@ -42,6 +43,13 @@ export class Roots {
     // `.pi` may itself be a link to a plain folder, so the path counts both as written and as it resolves.
     return isPlainIn(this.#real, realPath(path)) &&
       (isPlainIn(this.folders, path) || !this.folders.some((root) => isWithin(root, path)));
+  }
+
+  /** A write makes the folders that it needs, but must not make again a root that has been renamed or removed. */
+  requireFolderOf(path: string): void {
+    const gone = [...this.folders, ...this.#real].find((root) => isWithin(root, path) && !stat(root));
+    if (!gone) return;
+    throw new Failure("refused", `Cannot write "${path}" as the folder "${gone}" no longer exists: open its new place`);
   }
 
   /** A path for people: relative inside the project, else absolute. */

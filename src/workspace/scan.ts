@@ -1,6 +1,7 @@
 /** Finds the files that changed between two moments, whoever changed them. Invariant: bounded, and follows no link. @module */
 import { join, sep } from "node:path";
-import { git } from "./git.ts";
+import { logFailure } from "../base/log.ts";
+import { git, placeInRepository } from "./git.ts";
 
 export const MAX_ENTRIES = 20_000;
 const MAX_MS = 2000;
@@ -58,12 +59,12 @@ async function dirtyFiles(folders: string[]): Promise<Stamps | undefined> {
   for (const folder of folders) {
     const signal = AbortSignal.timeout(MAX_MS);
     const [prefix, status] = await Promise.all([
-      git(folder, ["rev-parse", "--show-prefix"], signal),
+      placeInRepository(folder, signal),
       git(folder, ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "."], signal),
-    ]);
+    ]).catch(logFailure("ask Git what has changed")) ?? [];
     if (prefix === undefined || status === undefined) return undefined;
     for (const line of status.split("\0").slice(0, -1)) {
-      const path = join(folder, line.slice("XY ".length + prefix.length - 1));
+      const path = join(folder, line.slice("XY ".length + prefix.length));
       stamps.set(path, stampOf(path));
     }
   }

@@ -2,7 +2,7 @@
 import type { ShellLaunch } from "../../extensions/protocol.ts";
 import { ignore, within } from "../base/async.ts";
 import { HAS_PROCESS_GROUPS, killTree } from "../base/processes.ts";
-import { userEnvironment } from "../pi/environment.ts";
+import { userEnvironment } from "../base/environment.ts";
 
 export interface RunningCommand {
   pid: number;

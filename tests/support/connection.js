@@ -16,6 +16,7 @@ export class Connection {
   #watchers = new Set();
   #lastId = 0;
   #stdin;
+  #abandoned = new AbortController();
 
   constructor(command, options) {
     const [file, ...args] = command;
@@ -27,6 +28,8 @@ export class Connection {
       stdout: "piped",
       stderr: "piped",
     }).spawn();
+    this.#abandoned.signal.onabort = () => this.status || this.child.kill("SIGKILL");
+    this.child.status.then((status) => this.status = status);
     this.#stdin = this.child.stdin.getWriter();
     this.exited = Promise.all([this.child.status, this.#read(), this.#readStderr()]).then(([status]) => {
       for (const { reject, method } of this.#waiting.values()) {
@@ -78,6 +81,11 @@ export class Connection {
     return await this.#patiently(this.exited, "the agent to exit");
   }
 
+  /** Ends the child, and stops reading pipes that something else may still hold. */
+  abandon() {
+    this.#abandoned.abort();
+  }
+
   #patiently(promise, what) {
     const { promise: late, reject } = Promise.withResolvers();
     const error = new Error(`Gave up waiting for ${what}`);
@@ -92,15 +100,24 @@ export class Connection {
 
   async #read() {
     const feed = lineSplitter((line) => this.#receive(JSON.parse(line)));
-    for await (const chunk of this.child.stdout) {
+    await this.#drain(this.child.stdout, (chunk) => {
       this.bytes += chunk.length;
       feed(chunk);
-      if (this.stalled) await this.stalled;
-    }
+      return this.stalled;
+    });
   }
 
   async #readStderr() {
-    for await (const text of this.child.stderr.pipeThrough(new TextDecoderStream())) this.stderr += text;
+    await this.#drain(this.child.stderr.pipeThrough(new TextDecoderStream()), (text) => void (this.stderr += text));
+  }
+
+  async #drain(stream, write) {
+    const { signal } = this.#abandoned;
+    try {
+      await stream.pipeTo(new WritableStream({ write }), { signal });
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
   }
 
   #receive(frame) {

@@ -17,3 +17,8 @@ export async function piPid(thread) {
   await thread.prompt("/pid");
   return Number([...JSON.stringify(thread.updates()).matchAll(/pid (\d+)/g)].at(-1)[1]);
 }
+
+/** The model's reply that makes one replacement in a file. */
+export function edit(path, oldText, newText) {
+  return { calls: [{ name: "edit", input: { path, edits: [{ oldText, newText }] } }] };
+}

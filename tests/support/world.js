@@ -1,6 +1,8 @@
 /** A user's machine for one test: a home, a project, a scripted model, and editors that run the built command. */
 import assert from "node:assert/strict";
 import { dirname, join, resolve } from "node:path";
+import { abortable } from "../../src/base/async.ts";
+import { killTree } from "../../src/base/processes.ts";
 import { starterName } from "../../src/base/starter.ts";
 import { DIST, ROOT } from "../../tasks/release.ts";
 import { ScriptedModel } from "../../tasks/scripted_model.ts";
@@ -11,6 +13,7 @@ export const COMMAND = Deno.env.get("PIER_ACP_COMMAND") ??
   join(DIST, starterName());
 /** Shared by all tests, so that only the first start is a cold one. */
 const DENO_DIR = join(ROOT, "node_modules", ".cache", "deno");
+const SCENARIO_LIMIT_MS = 10 * 60_000;
 
 export class World {
   dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "pier-test-" }));
@@ -44,7 +47,6 @@ export class World {
       TMPDIR: this.tmp,
       PI_OFFLINE: "1",
       DENO_DIR,
-      DENO_NO_UPDATE_CHECK: "1",
       NO_COLOR: "1",
     };
   }
@@ -88,6 +90,10 @@ export class World {
     return [...Deno.readDirSync(folder)].flatMap(({ name, isDirectory }) =>
       isDirectory ? this.filesIn(join(folder, name)) : join(folder, name)
     );
+  }
+
+  get log() {
+    return this.read(join(this.home, ".pi-acp", "logs", "pier-acp.log")) ?? "";
   }
 
   sessionFile(id) {
@@ -142,12 +148,12 @@ export class World {
     return result.stdout;
   }
 
-  /** The processes that belong to this world, known by their HOME. Linux only. */
+  /** The processes that belong to this world, known by the home in their environment. Linux only. */
   processes() {
     return [...Deno.readDirSync("/proc")].filter(({ name }) => /^\d+$/.test(name)).flatMap(({ name }) => {
       try {
         const read = (file) => Deno.readTextFileSync(`/proc/${name}/${file}`);
-        return read("environ").includes(`HOME=${this.home}\0`)
+        return read("environ").includes(`=${this.home}\0`)
           ? [{ pid: Number(name), command: read("cmdline").replaceAll("\0", " ").trim() }]
           : [];
       } catch {
@@ -158,9 +164,12 @@ export class World {
 
   async [Symbol.asyncDispose]() {
     await Promise.allSettled(this.editors.map((editor) => editor.end()));
+    // Whatever a failed test has left running would keep the whole run from ending.
+    for (const editor of this.editors) editor.abandon();
     for (const cleanUp of this.cleanUps) await cleanUp();
+    if (Deno.build.os === "linux") this.processes().forEach(({ pid }) => killTree(pid));
     this.model.close();
-    const log = this.read(join(this.home, ".pi-acp", "logs", "pier-acp.log")) ?? "";
+    const { log } = this;
     await eventually(() => (Deno.removeSync(this.dir, { recursive: true }), true));
     assert.doesNotMatch(log, /Unexpected:|TypeError|Cannot handle a record/);
     for (const editor of this.editors) {
@@ -206,7 +215,7 @@ export function scenario(name, ...rest) {
     },
     async () => {
       await using world = new World(options);
-      await body(world);
+      await abortable(Promise.try(body, world), AbortSignal.timeout(options.limitMs ?? SCENARIO_LIMIT_MS));
     },
   );
 }

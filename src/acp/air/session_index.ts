@@ -1,10 +1,11 @@
 /** Air's richer listing of sessions. @module */
-import { basename, join } from "node:path";
+import { basename, resolve } from "node:path";
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { oneOf } from "../../base/failure.ts";
+import { logFailure } from "../../base/log.ts";
 import type { Stored } from "../../history/catalog.ts";
 import type { Sessions } from "../../session/sessions.ts";
-import { git } from "../../workspace/git.ts";
+import { git, placeInRepository } from "../../workspace/git.ts";
 import { folderKey } from "../../workspace/roots.ts";
 import { invalid } from "../errors.ts";
 import { type ArchiveFilter, sessionRow } from "../listing.ts";
@@ -36,11 +37,10 @@ export function listOptions(request: WithMeta): { limit: number; archived?: Arch
 
 /** The folder, and the same subfolder in each of its repository's other worktrees. */
 export async function withWorktrees(cwd: string): Promise<string[]> {
-  const [prefix, list] = await Promise.all([
-    git(cwd, ["rev-parse", "--show-prefix"]),
-    git(cwd, ["worktree", "list", "--porcelain"]),
-  ]);
-  const twins = [...(list ?? "").matchAll(/^worktree (.+)$/gm)].map(([, top]) => join(top, prefix?.slice(0, -1) ?? ""));
+  const prefix = await placeInRepository(cwd).catch(logFailure("find a project's worktrees"));
+  if (prefix === undefined) return [cwd];
+  const list = await git(cwd, ["worktree", "list", "--porcelain"]);
+  const twins = [...list.matchAll(/^worktree (.+)$/gm)].map(([, top]) => resolve(top, prefix));
   return [cwd, ...twins.filter((twin) => folderKey(twin) !== folderKey(cwd))];
 }
 

@@ -1,6 +1,6 @@
 /** Tool cards in ACP v1. A command's output goes to a drawn terminal if the editor has one, and else into the card. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
-import { fence, stripAnsi, tail } from "../../base/text.ts";
+import { fence, fitsInMessage, stripAnsi, tail } from "../../base/text.ts";
 import { type Card, isOver } from "../../session/events.ts";
 import { type FileChange, textPairs } from "../../workspace/changes.ts";
 import * as hints from "../air/hints.ts";
@@ -12,7 +12,6 @@ import type { EventOf } from "../view.ts";
 /** A card's text can only be replaced whole, so a running command shows just its latest lines, and not too often. */
 const LIVE_TEXT = { length: 4096, everyMs: 150 };
 const FINAL_TEXT_LENGTH = 1024 * 1024;
-const MAX_DIFF_LENGTH = 12 * 1024 * 1024;
 
 interface Wire {
   send(update: toAcp.Update): void;
@@ -120,7 +119,7 @@ export class V1Cards {
     const patch = this.#profile.air?.has("diffPatch") ? hints.diffPatch(change) : undefined;
     if (patch) return [patch];
     const pairs = textPairs(change);
-    if (pairs.reduce((length, { oldText, newText }) => length + oldText.length + newText.length, 0) > MAX_DIFF_LENGTH) {
+    if (!fitsInMessage(pairs.map(({ oldText, newText }) => oldText + newText).join(""))) {
       return [textBlock("The change is too large to show.")];
     }
     return pairs.map(({ oldText, newText }) => ({

@@ -2,6 +2,7 @@
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import type { PermissionRequest } from "../../session/editor.ts";
 import type { CommandInfo, Notice, Options } from "../../session/events.ts";
+import { MAX_HELD_NOTICES, omittedNotices } from "../../session/feed.ts";
 import type { Session } from "../../session/session.ts";
 import * as hints from "../air/hints.ts";
 import { airTaskUpdates } from "../air/tasks.ts";
@@ -10,7 +11,6 @@ import * as toAcp from "../to_acp.ts";
 import { type EventOf, View } from "../view.ts";
 import { V1Cards } from "./cards.ts";
 
-const MAX_HELD_NOTICES = 100;
 /** Air folds its plan panel just after a turn. */
 const PLAN_REPEAT_MS = 100;
 
@@ -21,6 +21,7 @@ export class V1View extends View {
   });
   /** As message text, a notice needs a turn to appear in. */
   #heldNotices: Notice[] = [];
+  #omittedNotices = 0;
   #inTurn = false;
   #mode?: string;
   #turnPlan?: toAcp.Update;
@@ -98,6 +99,8 @@ export class V1View extends View {
     if (state.phase !== "idle") {
       this.#inTurn = true;
       for (const notice of this.#heldNotices.splice(0)) this.notice(notice);
+      if (this.#omittedNotices > 0) this.notice(omittedNotices(this.#omittedNotices));
+      this.#omittedNotices = 0;
       if (this.parent && !this.air) {
         this.parent.send({
           sessionUpdate: "subagent_update",
@@ -128,7 +131,8 @@ export class V1View extends View {
     else if (this.air?.has("sessionFailure")) this.air.warn(notice);
     else if (this.#inTurn) {
       this.aside(`notice-${crypto.randomUUID()}`, [{ type: "text", text: toAcp.noticeText(notice) }]);
-    } else this.#heldNotices = [...this.#heldNotices.slice(1 - MAX_HELD_NOTICES), notice];
+    } else if (this.#heldNotices.length < MAX_HELD_NOTICES) this.#heldNotices.push(notice);
+    else this.#omittedNotices++;
   }
 
   protected override options(event: EventOf<"options">): void {

@@ -1,5 +1,6 @@
 /** Renders a session for ACP v2, whose entities and states are close to our own events. @module */
 import type * as acp from "@agentclientprotocol/sdk/experimental/v2/unstable";
+import { fitsInMessage } from "../../base/text.ts";
 import type { TaskRecord } from "../../history/records.ts";
 import { advertisedCommands } from "../../session/commands/table.ts";
 import type { PermissionRequest } from "../../session/editor.ts";
@@ -13,7 +14,6 @@ import { type Json, withMeta } from "../meta.ts";
 import * as toAcp from "../to_acp.ts";
 import { type EventOf, View } from "../view.ts";
 
-const MAX_PATCH_LENGTH = 12 * 1024 * 1024;
 const MAX_UPSERT_LENGTH = 1024 * 1024;
 
 export class V2View extends View {
@@ -157,7 +157,7 @@ function contentOf(card: Card): object[] {
 function diffOf(change: FileChange): acp.ToolCallContent {
   const { path, kind: operation, binary, hunks } = change;
   const text = gitPatch(change, [path, path]);
-  const hasPatch = !binary && (hunks.length > 0 || operation !== "modify") && text.length <= MAX_PATCH_LENGTH;
+  const hasPatch = !binary && (hunks.length > 0 || operation !== "modify") && fitsInMessage(text);
   return {
     type: "diff",
     changes: [{ operation, path, fileType: binary ? "binary" : "text" } as acp.DiffChange],

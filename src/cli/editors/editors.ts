@@ -1,6 +1,6 @@
 /** Where each editor keeps its agents, and what Pier's entry looks like there. @module */
 import { posix, win32 } from "node:path";
-import { homeDir } from "../../base/disk.ts";
+import { homeDir } from "../../base/environment.ts";
 
 export const AGENTS_KEY = "agent_servers";
 export const ENTRY_NAME = "Pier";

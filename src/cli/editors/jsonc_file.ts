@@ -2,10 +2,10 @@
  * A settings file in JSON with comments. Invariant: an edit changes only the text that it adds or removes.
  * jsonc-parser's own `modify` reformats nearby lines, and deletes the comments next to what it removes. @module
  */
-import { accessSync, constants } from "node:fs";
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { ifExists, stat, writeAtomically } from "../../base/disk.ts";
+import { ifExists } from "../../base/disk.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
+import { writeToDisk } from "../../workspace/disk_files.ts";
 import { realPath } from "../../workspace/roots.ts";
 
 const COMMENT = String.raw`//.*(?!.)|/\*(?:(?!\*/)[^])*\*/`;
@@ -62,17 +62,8 @@ export class JsoncFile {
   /** Returns whether there was anything to save. */
   save(): boolean {
     if (this.#text === this.#original) return false;
-    try {
-      const target = realPath(this.path);
-      const before = stat(target);
-      // A rename would replace even a file that its owner made read-only.
-      if (before) accessSync(target, constants.W_OK);
-      writeAtomically(target, this.#text);
-      if (before?.mode && Deno.build.os !== "windows") Deno.chmodSync(target, before.mode & 0o777);
-      return true;
-    } catch (error) {
-      throw new Failure("refused", `Cannot write ${this.path}: ${messageOf(error)}`);
-    }
+    writeToDisk(realPath(this.path), this.#text, 0o600);
+    return true;
   }
 
   get #newline(): string {

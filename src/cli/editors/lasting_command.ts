@@ -1,10 +1,10 @@
 /** A command for an editor's settings that needs nothing on PATH, and outlives a cleaning of npx's cache. @module */
 import { chmodSync, constants, cpSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join, sep } from "node:path";
-import { ifExists, remove, stat, statePath, writeAtomically } from "../../base/disk.ts";
-import { NAME, payloadPath } from "../../base/self.ts";
-import { starterName, starterScript } from "../../base/starter.ts";
+import { basename, dirname, join, sep } from "node:path";
+import { checksum, ifExists, listDir, remove, stat, statePath, writeAtomically } from "../../base/disk.ts";
+import { IN_USE_FILE, NAME, payloadPath, STARTER_VARIABLE } from "../../base/self.ts";
+import { scriptFor, starterName, starterScript } from "../../base/starter.ts";
 
 /** Where npx, pnpm dlx, yarn dlx and bunx unpack what they run. */
 const RUNNER_CACHE = /[\\/](_npx|dlx|dlx-\d+|xfs-\w+|bunx-[^\\/]+)[\\/]/;
@@ -16,20 +16,22 @@ export function installFolder(): string {
 
 export function lastingCommand(): string {
   const own = ownCommand();
-  const payload = Deno.build.standalone ? undefined : payloadPath();
-  if (own && lasts(own) && lasts(Deno.execPath())) return own;
-  const runtime = keep(Deno.execPath());
-  if (!payload) return runtime;
+  // A copy's own path goes when the copy is pruned.
+  if (own && lasts(own) && lasts(Deno.execPath()) && !own.startsWith(installFolder())) return own;
+  const runtime = keep(Deno.execPath(), Deno.execPath());
+  const payload = Deno.build.standalone ? undefined : keep(payloadPath(), payloadPath("app", "main.js"));
   const starter = join(installFolder(), starterName());
-  writeAtomically(starter, starterScript(runtime, keep(payload)));
+  writeAtomically(starter, payload ? starterScript(runtime, payload) : scriptFor([runtime]));
   chmodSync(starter, 0o755);
+  pruneCopies([runtime, payload]);
   return starter;
 }
 
 /** The best that can be named without writing anything. */
 export function commandToPrint(): string[] {
   const installed = join(installFolder(), starterName());
-  const command = [ownCommand(), stat(installed) && installed, Deno.env.get("PI_ACP_LAUNCHER")].find((path) => path);
+  const launcher = Deno.env.get(STARTER_VARIABLE)?.match(/.*\.cjs$/)?.[0];
+  const command = [ownCommand(), stat(installed) && installed, launcher].find((path) => path);
   return command && !RUNNER_CACHE.test(command) ? [command] : ["npx", "-y", NAME];
 }
 
@@ -49,14 +51,37 @@ function lasts(path: string): boolean {
   return isIn(installFolder()) || !(RUNNER_CACHE.test(path) || isIn(tmpdir()));
 }
 
-/** The copy keeps its name, on which the payload's speed depends. */
-function keep(path: string): string {
+/**
+ * Each version is copied to a folder of its own, so that a Pier that runs from an older one is left alone.
+ * @param witness A file that is new in each version.
+ */
+function keep(path: string, witness: string): string {
   if (lasts(path)) return path;
-  const copy = join(installFolder(), basename(path));
-  const draft = `${copy}.new`;
-  remove(draft);
-  cpSync(path, draft, { recursive: true, mode: constants.COPYFILE_FICLONE });
-  remove(copy);
-  Deno.renameSync(draft, copy);
+  const { size, ctime } = Deno.statSync(witness);
+  const folder = join(installFolder(), checksum(`${witness} ${size} ${ctime?.getTime()}`));
+  // The copy keeps its name, on which the payload's speed depends.
+  const copy = join(folder, basename(path));
+  if (stat(copy)) return copy;
+  const draft = `${copy}.${Deno.pid}.new`;
+  try {
+    writeAtomically(join(folder, IN_USE_FILE), "");
+    cpSync(path, draft, { recursive: true, mode: constants.COPYFILE_FICLONE });
+    Deno.renameSync(draft, copy);
+  } finally {
+    remove(draft);
+  }
   return copy;
+}
+
+/** Removes the copies that nothing runs from. */
+function pruneCopies(current: (string | undefined)[]): void {
+  for (const { name } of listDir(installFolder())) {
+    const folder = join(installFolder(), name);
+    if (!current.some((path) => path && dirname(path) === folder) && isUnused(folder)) remove(folder);
+  }
+}
+
+function isUnused(folder: string): boolean {
+  using marker = ifExists(() => Deno.openSync(join(folder, IN_USE_FILE), { write: true }));
+  return marker?.tryLockSync(true) ?? false;
 }

@@ -5,8 +5,8 @@ import { stat } from "../../base/disk.ts";
 import { oneOf } from "../../base/failure.ts";
 import { plural } from "../../base/text.ts";
 import { changeBetween, type FileChange } from "../../workspace/changes.ts";
-import { readFromDisk } from "../../workspace/files.ts";
-import { gitDiff, untrackedFiles } from "../../workspace/git.ts";
+import { readFromDisk } from "../../workspace/disk_files.ts";
+import { gitDiff, placeInRepository, untrackedFiles } from "../../workspace/git.ts";
 import type { Feature } from "../feature.ts";
 import { byFile, showChanges, standingChanges, unwind } from "../ledger.ts";
 import type { Session } from "../session.ts";
@@ -40,8 +40,8 @@ async function sessionChanges(session: Session): Promise<FileChange[]> {
 }
 
 async function workingTree({ roots: { cwd } }: Session, signal: AbortSignal): Promise<FileChange[] | undefined> {
+  if (await placeInRepository(cwd, signal) === undefined) return undefined;
   const patch = await gitDiff(cwd, "all", signal);
-  if (patch === undefined) return undefined;
   const changes = parsePatch(patch).flatMap(({ oldFileName = "", newFileName = "", hunks }): FileChange[] => {
     const kind = oldFileName === "/dev/null" ? "add" : newFileName === "/dev/null" ? "delete" : "modify";
     const name = (kind === "delete" ? oldFileName : newFileName).slice("a/".length);
@@ -50,7 +50,7 @@ async function workingTree({ roots: { cwd } }: Session, signal: AbortSignal): Pr
   for (const name of await untrackedFiles(cwd, signal)) {
     const path = join(cwd, name);
     const worthReading = changes.length < MAX_FILES_SHOWN && (stat(path)?.size ?? Infinity) <= MAX_NEW_FILE_BYTES;
-    changes.push(changeBetween(path, undefined, (worthReading && await readFromDisk(path)) || ""));
+    changes.push(changeBetween(path, undefined, (worthReading && readFromDisk(path)) || ""));
   }
   return changes;
 }

@@ -43,7 +43,7 @@ export function settingCommands(session: Session): Feature {
         hint: "what to keep",
         async run(args, { signal }) {
           const pi = await session.prepare();
-          session.choices.requireModel();
+          await session.choices.requireModel(signal);
           const stopListening = onAbort(signal, () => pi.send({ type: "abort" }, ignore));
           try {
             await pi.request({ type: "compact", customInstructions: args || undefined });
@@ -86,6 +86,7 @@ export function settingCommands(session: Session): Feature {
             throw new Failure("invalid", `Cannot export to "${args}": give a name that ends in .html`);
           }
           if (args && stat(outputPath)) throw new Failure("refused", `Cannot export to "${args}" as it exists`);
+          session.roots.requireFolderOf(outputPath);
           Deno.mkdirSync(dirname(outputPath), { recursive: true });
           const { path } = await (await session.pi.get()).request({ type: "export_html", outputPath });
           return `Exported to ${code(path)}.`;

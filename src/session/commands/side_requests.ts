@@ -2,7 +2,7 @@
 import { Failure } from "../../base/failure.ts";
 import { fence } from "../../base/text.ts";
 import { providerFailure } from "../../pi/failures.ts";
-import { git, gitDiff, untrackedFiles } from "../../workspace/git.ts";
+import { gitDiff, placeInRepository, recentSubjects, untrackedFiles } from "../../workspace/git.ts";
 import type { Feature } from "../feature.ts";
 import type { Session } from "../session.ts";
 
@@ -17,12 +17,12 @@ export function sideRequests(session: Session): Feature {
         hint: "what to stress",
         async run(args, { signal }) {
           const { cwd } = session.roots;
+          if (await placeInRepository(cwd, signal) === undefined) return "This folder is not in a Git repository.";
           const staged = await gitDiff(cwd, "staged", signal);
-          if (staged === undefined) return "This folder is not in a Git repository.";
           const added = staged ? [] : (await untrackedFiles(cwd, signal)).map((path) => `New file: ${path}\n`);
-          const changes = staged || added.slice(0, 200).join("") + (await gitDiff(cwd, "all", signal) ?? "");
+          const changes = staged || added.slice(0, 200).join("") + await gitDiff(cwd, "all", signal);
           if (!changes) return "There are no changes to describe.";
-          const recent = await git(cwd, ["log", "--no-show-signature", "-10", "--format=%s"], signal) ?? "";
+          const recent = await recentSubjects(cwd, signal);
           const instructions = "Write a Git commit message for these changes, in the style of the recent subjects. " +
             `Reply with the message alone. ${args}`;
           return fence(
@@ -53,7 +53,7 @@ export async function askModel(
   signal: AbortSignal,
 ): Promise<string> {
   const pi = await session.prepare();
-  session.choices.requireModel();
+  await session.choices.requireModel(signal);
   const cut = text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}\n[The rest is left out]` : text;
   return await pi.extension.call("askModel", { instructions, text: cut }, signal).catch((error) => {
     throw providerFailure(error);

@@ -1,6 +1,6 @@
 /** The commands that report on the session, and the summary shown as it starts. @module */
 import { basename, dirname, join } from "node:path";
-import { NAME, selfCommand, VERSION } from "../../base/self.ts";
+import { NAME, publicCommand, VERSION } from "../../base/self.ts";
 import { bullets, code, commandLine, escapeMarkdown, fence, oneLine, plural, stripAnsi } from "../../base/text.ts";
 import type { Feature } from "../feature.ts";
 
@@ -97,7 +97,7 @@ async function report(session: Session, statuses: Map<string, string>): Promise<
     ...statuses.entries().map(([key, text]) => escapeMarkdown(`${key}: ${text}`)),
   ];
   const terminal = file
-    ? `\n\nTo continue in a terminal:\n\n${fence(commandLine(selfCommand(["pi", "--session", file])), "sh")}`
+    ? `\n\nTo continue in a terminal:\n\n${fence(commandLine(publicCommand(["pi", "--session", file])), "sh")}`
     : "";
   return bullets(lines) + terminal;
 }

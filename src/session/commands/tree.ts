@@ -51,7 +51,7 @@ export function treeCommands(session: Session): Feature {
         run: withHistory((file, args) => {
           const point = args ? beforeTurn(numberedTurn(file, args).id) : undefined;
           return `The copy is ${
-            code(writeCopy(session.host, file, session.place.setup.cwd, point))
+            code(writeCopy(session.host, file, session.place.setup.cwd, point).id)
           }. Open it from the editor's history.`;
         }),
       },

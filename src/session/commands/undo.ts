@@ -1,8 +1,9 @@
 /** `/undo`. Invariant: later work is never overwritten, and the last copy of a file is never removed. @module */
 import { ignore } from "../../base/async.ts";
-import { messageOf } from "../../base/failure.ts";
-import { bullets, code, escapeMarkdown } from "../../base/text.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
+import { bullets, code, escapeMarkdown, plural } from "../../base/text.ts";
 import type { FileChange } from "../../workspace/changes.ts";
+import { versionOf } from "../../workspace/files.ts";
 import type { Feature } from "../feature.ts";
 import { byFile, showChanges, type StandingChange, standingChanges, unwind } from "../ledger.ts";
 import type { Session } from "../session.ts";
@@ -16,10 +17,14 @@ async function undo(session: Session): Promise<string> {
   const records = await turnToUndo(session);
   if (!records) return "There are no file edits to undo. Shell commands cannot be undone.";
   const reverted: FileChange[] = [];
-  const left = await eachRevertible(session, records, async (path, text) => {
-    reverted.push(await session.files.write(path, text));
+  const left = await eachRevertible(session, records, async (path, { before, after }) => {
+    const change = await session.files.write(path, before, { basis: versionOf(after) });
+    if (change === "stale") throw new Error("it has changed since");
+    reverted.push(change);
   });
-  await session.pi.record("undo", { turn: records[0].turn, left: [...left.keys()] });
+  await session.pi.record("undo", { turn: records[0].turn, left: [...left.keys()] }).catch((error) => {
+    throw new Failure("internal", `${plural(reverted.length, "file")} reverted, but: ${messageOf(error)}`);
+  });
   const nameOf = (path: string): string => code(session.roots.display(path));
   const names = reverted.map(({ path, kind }) => nameOf(path) + (kind === "delete" ? " (removed)" : ""));
   if (reverted.length > 0) {
@@ -48,7 +53,7 @@ async function turnToUndo(session: Session): Promise<StandingChange[] | undefine
 async function eachRevertible(
   session: Session,
   records: StandingChange[],
-  restore: (path: string, text: string | undefined) => Promise<void> | void,
+  restore: (path: string, texts: { before?: string; after?: string }) => Promise<void> | void,
 ): Promise<Map<string, string>> {
   const left = new Map<string, string>();
   // A rename deletes one file and adds another, which may go only once the first is back.
@@ -62,7 +67,7 @@ async function eachRevertible(
     try {
       if (!session.roots.allowsEdit(path)) throw new Error("it is outside the project's own files");
       if (isNew(changes) && mayBeLastCopy(path)) throw new Error("it may be a renamed file that cannot be put back");
-      await restore(path, (await unwind(session, changes)).before);
+      await restore(path, await unwind(session, changes));
     } catch (error) {
       left.set(path, messageOf(error));
     }

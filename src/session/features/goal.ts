@@ -68,8 +68,8 @@ export class Goal implements Feature {
   };
 
   async #save(goal: StoredGoal | null): Promise<void> {
+    await this.#session.pi.record("goal", { goal });
     this.#goal = goal;
     this.#session.show({ type: "goal", goal });
-    await this.#session.pi.record("goal", { goal });
   }
 }

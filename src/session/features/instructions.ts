@@ -18,7 +18,7 @@ export class Instructions implements Feature {
 
   setUp(): void {
     const { instructions = this.text } = this.#session.place.setup;
-    if (instructions !== this.text) this.#session.pi.record("instructions", { text: instructions });
+    if (instructions !== this.text) this.#session.recordOrWarn("instructions", { text: instructions });
     this.text = instructions;
   }
 

@@ -33,9 +33,9 @@ export class Title implements Feature {
   }
 
   async rename(title: string): Promise<void> {
+    await this.#session.pi.record("title", { title, byUser: true });
     this.#byUser = true;
     this.#set(title);
-    await this.#session.pi.record("title", { title, byUser: true });
     await (await this.#session.pi.get()).request({ type: "set_session_name", name: title });
   }
 
@@ -64,7 +64,7 @@ export class Title implements Feature {
     const title = oneLine(typed, TITLE_LENGTH);
     if (this.text || !title || source === "extension") return;
     this.#set(title);
-    this.#session.pi.record("title", { title, byUser: false });
+    this.#session.recordOrWarn("title", { title, byUser: false });
   }
 
   piEvent(event: PiEvent, pi: PiProcess): void {

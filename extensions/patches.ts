@@ -1,0 +1,139 @@
+/** Where the extension reaches past pi's extension API. Check each of these when you update pi. @module */
+import { ChildProcess } from "node:child_process";
+import { rmSync, statSync, truncateSync } from "node:fs";
+import type { ClientHttp2Session } from "node:http2";
+import { AgentSession, type ExtensionUIContext, SessionManager } from "@earendil-works/pi-coding-agent";
+import { oncePerProcess } from "./once.ts";
+
+/** pi's shell code does not hand out its child. Every asynchronous way to start one goes through this method. */
+export function watchSpawns(listener: (child: ChildProcess, options: { detached?: boolean }) => void): void {
+  const prototype = ChildProcess.prototype as ChildProcess & { spawn(options: { detached?: boolean }): unknown };
+  const spawn = prototype.spawn;
+  prototype.spawn = function (options) {
+    const result = spawn.call(this, options);
+    listener(this, options);
+    return result;
+  };
+}
+
+/**
+ * Hands over pi's session and UI before any extension has started.
+ * pi reads stdin only after the first `session_start`, so an extension that awaits a dialog there would hang it.
+ * Letting the first bind return as soon as a dialog opens avoids that.
+ */
+export function captureSession(
+  listener: { binding(session: AgentSession, ui: ExtensionUIContext): void; bound(): void },
+): void {
+  const bind = AgentSession.prototype.bindExtensions;
+  AgentSession.prototype.bindExtensions = function (bindings) {
+    const ui = bindings.uiContext;
+    if (bindings.mode !== "rpc" || !ui) return bind.call(this, bindings);
+    AgentSession.prototype.bindExtensions = bind;
+    listener.binding(this, ui);
+    const asked = Promise.withResolvers<void>();
+    for (const method of ["select", "confirm", "input", "editor"] as const) {
+      const open = ui[method] as (...args: unknown[]) => unknown;
+      const announced = (...args: unknown[]): unknown => {
+        asked.resolve();
+        return open(...args);
+      };
+      Object.assign(ui, { [method]: announced });
+    }
+    return Promise.race([bind.call(this, bindings).then(listener.bound), asked.promise]);
+  };
+}
+
+/**
+ * pi makes its session files readable by all. And when a write fails it leaves half a line, which swallows the next
+ * entry, or half a file, which it then refuses to create again.
+ */
+export function guardSessionFiles(): void {
+  oncePerProcess("session-files", () => {
+    type Writer = (this: SessionManager, ...args: unknown[]) => void;
+    const prototype = SessionManager.prototype as unknown as Record<"_persist" | "_rewriteFile", Writer>;
+    const { _persist: persist, _rewriteFile: rewrite } = prototype;
+    const { forkFrom } = SessionManager;
+    prototype._persist = function (entry) {
+      const path = this.getSessionFile();
+      const size = path ? statSync(path, { throwIfNoEntry: false })?.size : undefined;
+      try {
+        if (size === undefined) privately(() => persist.call(this, entry));
+        else persist.call(this, entry);
+      } catch (error) {
+        if (path && size === undefined) rmSync(path, { force: true });
+        else if (path) truncateSync(path, size);
+        throw error;
+      }
+    };
+    prototype._rewriteFile = function () {
+      privately(() => rewrite.call(this));
+    };
+    SessionManager.forkFrom = (...args) => privately(() => forkFrom.apply(SessionManager, args));
+    return true;
+  });
+}
+
+function privately<T>(create: () => T): T {
+  const umask = process.umask(0o077);
+  try {
+    return create();
+  } finally {
+    process.umask(umask);
+  }
+}
+
+/** Bedrock's client does not use `fetch`, so pi's idle timeout misses it and a stalled answer would never end. */
+export function limitBedrockStalls(idleMs: () => number): void {
+  oncePerProcess("bedrock-stalls", () => {
+    interface Request {
+      setTimeout(ms: number, onIdle: () => void): unknown;
+      destroy(error: Error): unknown;
+    }
+    const limited = <T extends Request>(request: T, path: unknown): T => {
+      if (!String(path).endsWith("/converse-stream") || idleMs() === 0) return request;
+      request.setTimeout(idleMs(), () => request.destroy(new Error("The connection timed out")));
+      return request;
+    };
+
+    const http2 = process.getBuiltinModule("node:http2");
+    const connect = http2.connect as (...args: unknown[]) => ClientHttp2Session;
+    http2.connect = (...args: unknown[]) => {
+      const session = connect(...args);
+      const request = session.request.bind(session);
+      session.request = (headers, options) => limited(request(headers, options), Object(headers)[":path"]);
+      return session;
+    };
+
+    // It speaks HTTP/1.1 through a proxy.
+    const https = process.getBuiltinModule("node:https");
+    const request = https.request as (...args: unknown[]) => ReturnType<typeof https.request>;
+    https.request = (...args: unknown[]) => limited(request(...args), Object(args[0]).path);
+    return true;
+  });
+}
+
+/**
+ * pi takes input only after its hooks have run, and so perhaps after the cancel that was meant to drop it.
+ * While `isCancelled` holds, no message of the user's joins a queue or starts a run.
+ */
+export function refuseInputWhile(session: AgentSession, isCancelled: () => boolean): void {
+  const { agent } = session;
+  for (const method of ["steer", "followUp"] as const) {
+    const enqueue = agent[method].bind(agent);
+    agent[method] = (message) => {
+      if (!isCancelled() || message.role !== "user") enqueue(message);
+    };
+  }
+  const prompt = agent.prompt.bind(agent) as (...args: unknown[]) => Promise<void>;
+  agent.prompt = (...args: unknown[]) => {
+    if (!isCancelled()) return prompt(...args);
+    // Not awaited, as it waits for the very run that is calling us.
+    void session.abort();
+    return Promise.resolve();
+  };
+}
+
+/** pi has no way to deselect a model. This is the placeholder that it holds when nothing has a credential. */
+export function deselectModel({ agent, model }: AgentSession): void {
+  if (model) agent.state.model = { ...model, provider: "unknown", id: "unknown", name: "unknown", api: "unknown" };
+}
