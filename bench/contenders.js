@@ -5,9 +5,9 @@ import { DENO_FLAGS } from "../src/base/self.ts";
 import { commandLine } from "../src/base/text.ts";
 import { PI_V8_FLAGS } from "../src/base/environment.ts";
 import { PAYLOAD } from "../tasks/release.ts";
-import { air, ZED } from "../tests/support/editor.js";
-import { denoArgs } from "../tests/support/mcp.js";
-import { ROOT } from "../tests/support/world.js";
+import { air, ZED } from "../tests/support/editor.ts";
+import { denoArgs } from "../tests/support/mcp.ts";
+import { ROOT } from "../tests/support/world.ts";
 
 const RIVALS = join(ROOT, "bench", ".rivals");
 const PI_ACP = "pi-acp@0.0.34";
@@ -68,7 +68,7 @@ async function must(command, args) {
 export function fakePi(world) {
   return world.write(
     join(world.dir, "fake-pi"),
-    `#!/bin/sh\nexec ${commandLine([Deno.execPath(), ...denoArgs("tests/support/fake_pi.js")])} "$@"\n`,
+    `#!/bin/sh\nexec ${commandLine([Deno.execPath(), ...denoArgs("tests/support/fake_pi.ts")])} "$@"\n`,
     0o755,
   );
 }

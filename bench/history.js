@@ -1,8 +1,8 @@
 /** Listing and loading stored sessions. Each request is the first to a new adapter. */
 import { join } from "node:path";
 import { remove } from "../src/base/disk.ts";
-import { assistant, storeSession, user } from "../tests/support/stored.js";
-import { eventually } from "../tests/support/world.js";
+import { assistant, storeSession, user } from "../tests/support/stored.ts";
+import { eventually } from "../tests/support/world.ts";
 import { DIALECTS, PIER } from "./contenders.js";
 import { compare, COMPARED, heading, interleaved, inWorld, pause, pssMb, row, time, verdict } from "./measure.js";
 

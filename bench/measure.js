@@ -1,5 +1,5 @@
 /** Clocks, gauges and the table that they are printed in. Memory and CPU are read from Linux's `/proc`. */
-import { World } from "../tests/support/world.js";
+import { World } from "../tests/support/world.ts";
 
 export const ROUNDS = Number(Deno.env.get("BENCH_ROUNDS") ?? 7);
 

@@ -1,7 +1,7 @@
 /** Every request and slash command, in each dialect and through the npm launcher, on a small session and a large one. */
 import { calls } from "../tasks/scripted_model.ts";
-import { installLauncher } from "../tests/support/launcher.js";
-import { storeSession } from "../tests/support/stored.js";
+import { installLauncher } from "../tests/support/launcher.ts";
+import { storeSession } from "../tests/support/stored.ts";
 import { DIALECTS, PIER } from "./contenders.js";
 import { conversation } from "./history.js";
 import { heading, interleaved, inWorld, pause, row, time } from "./measure.js";

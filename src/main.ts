@@ -14,14 +14,14 @@ try {
     // `pi/entry.ts`, which is bundled apart.
     await import(new URL("pi.js", import.meta.url).href);
   } else if (args[0] === RUNNER_FLAG) {
-    await (await import("./background/runner.ts")).runTask();
+    await (await import("./features/background/runner.ts")).runTask();
   } else if (args[0] === "pi") {
     await (await import("./cli/pi_command.ts")).runPiCommand(args.slice(1));
   } else if (args.length === 0 && !Deno.stdin.isTerminal()) {
     // pi's start is the long wait, so it begins before any more of our code is loaded, if no setting bears on it.
     const standby = Deno.env.get("PI_ACP_PI_COMMAND") || Deno.env.get("PI_ACP_SHELL_ENV") ? undefined : spawnStandby();
     const [{ runAdapter }, { resolveSettings }] = await Promise.all([
-      import("./cli/adapter.ts"),
+      import("./cli/serve.ts"),
       import("./cli/settings.ts"),
     ]);
     await runAdapter(resolveSettings({}, []), standby);

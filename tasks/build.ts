@@ -93,7 +93,7 @@ async function bundle(): Promise<void> {
     // Another pi loads the extension by path. Only to a `.ts` file is it sure to supply its own package.
     esbuild.build({
       ...common,
-      entryPoints: { "pier-extension": "extensions/main.ts" },
+      entryPoints: { "pier-extension": "src/extension/main.ts" },
       external: [PI],
       outExtension: { ".js": ".ts" },
     }),

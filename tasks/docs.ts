@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { type Setting, SETTINGS } from "../src/cli/settings.ts";
-import { manifestSchema } from "../src/resources/manifest.ts";
+import { manifestSchema } from "../src/features/resources/manifest.ts";
 import { ROOT, run } from "./release.ts";
 
 const SETTINGS_TABLE = /^\| Flag +\| Variable[^]*?\n\n/m;

@@ -1,6 +1,6 @@
 /** The session's `Editor`, spoken in ACP. Answers are checked here, since the SDK passes v1's on unchecked. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
-import type { Input } from "../../extensions/protocol.ts";
+import type { Input } from "../channel/protocol.ts";
 import type {
   Editor,
   Elicitation,
@@ -11,11 +11,11 @@ import type {
 } from "../session/editor.ts";
 import type { SessionEvent } from "../session/events.ts";
 import * as hints from "./air/hints.ts";
-import { objectAt } from "./meta.ts";
-import type { Outbox } from "./outbox.ts";
+import { objectAt } from "./wire/meta.ts";
+import type { Outbox } from "./transport/outbox.ts";
 import { type Profile, v1Profile } from "./profile.ts";
-import { runInTerminal } from "./v1/terminal.ts";
-import type { View, ViewContext } from "./view.ts";
+import { runInTerminal } from "./terminal.ts";
+import type { View, ViewContext } from "./render/view.ts";
 
 /** What both versions' connections offer. */
 export interface Client {

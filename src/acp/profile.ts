@@ -2,7 +2,7 @@
 import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
 import type { Abilities } from "../session/editor.ts";
-import { airOf, isObject } from "./meta.ts";
+import { airOf, isObject } from "./wire/meta.ts";
 
 export interface Profile extends Abilities {
   version: 1 | 2;

@@ -1,7 +1,7 @@
 /** The command line. An editor that passes no arguments never loads it. @module */
 import { Command, Option } from "commander";
 import { NAME, VERSION } from "../base/self.ts";
-import { runAdapter } from "./adapter.ts";
+import { runAdapter } from "./serve.ts";
 import { checkedPiArgs } from "./pi_args.ts";
 import { resolveSettings, type Setting, SETTINGS, type Settings } from "./settings.ts";
 

@@ -1,12 +1,12 @@
 /** Puts the adapter together. A new feature is one more entry in this list. @module */
-import { Tasks } from "../background/tasks.ts";
-import { IDE_SERVERS } from "../ide/descriptor.ts";
-import { Ide } from "../ide/ide.ts";
-import { McpHub } from "../mcp/hub.ts";
+import { Tasks } from "../features/background/tasks.ts";
+import { IDE_SERVERS } from "../features/ide/descriptor.ts";
+import { Ide } from "../features/ide/ide.ts";
+import { McpHub } from "../features/mcp/hub.ts";
 import { PiLauncher } from "../pi/launcher.ts";
-import { Resources } from "../resources/resources.ts";
-import { CORE_FEATURES } from "../session/features/core.ts";
-import type { Runtime } from "../session/sessions.ts";
+import { Resources } from "../features/resources/resources.ts";
+import { CORE_FEATURES } from "../features/list.ts";
+import type { Runtime } from "../session/host/host.ts";
 import type { Settings } from "./settings.ts";
 
 export function createRuntime(settings: Settings, standby?: Deno.ChildProcess): Runtime {

@@ -1,7 +1,7 @@
 /** Every setting, declared once. The command line, the variables and the manual's table all come from here. @module */
 import { Failure, oneOf } from "../base/failure.ts";
 import { LOG_LEVELS } from "../base/log.ts";
-import { MODE_IDS } from "../session/policy.ts";
+import { MODE_IDS } from "../permissions/modes.ts";
 
 export interface Setting<T> {
   /** As in `--name <value>`. */

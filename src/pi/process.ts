@@ -6,8 +6,8 @@ import type {
   RpcExtensionUIResponse,
   RpcResponse,
 } from "@earendil-works/pi-coding-agent";
-import { type Handlers, Peer } from "../../extensions/peer.ts";
-import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "../../extensions/protocol.ts";
+import { type Handlers, Peer } from "../channel/peer.ts";
+import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "../channel/protocol.ts";
 import { deferred, ignore, within } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { lineSplitter } from "../base/lines.ts";

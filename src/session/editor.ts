@@ -1,5 +1,5 @@
 /** The editor as a session sees it. Invariant: no wire types and no client names. @module */
-import type { Input, ShellLaunch } from "../../extensions/protocol.ts";
+import type { Input, ShellLaunch } from "../channel/protocol.ts";
 import type { Card, SessionEvent } from "./events.ts";
 
 export interface Abilities {

@@ -1,6 +1,6 @@
 /** What happens in a session. Live runs and stored history both become these, and every dialect renders them. @module */
 import type { ImageContent } from "@earendil-works/pi-ai";
-import type { Input } from "../../extensions/protocol.ts";
+import type { Input } from "../channel/protocol.ts";
 import type { Failure } from "../base/failure.ts";
 import type { Goal, StoredBlock, TaskRecord } from "../history/records.ts";
 import type { FileChange } from "../workspace/changes.ts";

@@ -1,14 +1,14 @@
 /** How a feature plugs into a session. The session knows this shape and no feature by name. @module */
-import type { BusEvent, Input, Loadout, ToolDeclaration, ToolResult } from "../../extensions/protocol.ts";
+import type { BusEvent, Input, Loadout, ToolDeclaration, ToolResult } from "../channel/protocol.ts";
 import type { TaskRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
 import type { PiEvent, PiProcess } from "../pi/process.ts";
 
 import type { Card, CommandInfo, Ending, SessionEvent } from "./events.ts";
-import type { Access } from "./policy.ts";
-import type { Prompt } from "./prompt.ts";
+import type { Access } from "../permissions/modes.ts";
+import type { Prompt } from "./turn/prompt.ts";
 import type { Session } from "./session.ts";
-import type { Turn } from "./turn.ts";
+import type { Turn } from "./turn/turn.ts";
 
 export type FeatureFactory = (session: Session) => Feature;
 

@@ -1,14 +1,14 @@
 /** Answers pi's question before each tool call: may this run? @module */
-import { SHELL_TOOLS, type Verdict } from "../../extensions/protocol.ts";
+import { SHELL_TOOLS, type Verdict } from "../channel/protocol.ts";
 import { ignore } from "../base/async.ts";
 import { logFailure } from "../base/log.ts";
 import { changeBetween, type FileChange } from "../workspace/changes.ts";
-import { accessOf, EDITING_TOOLS, type GatedCall } from "./access.ts";
-import { approvalsOf, saveApprovals } from "./approvals.ts";
-import { requestedChanges } from "./cards.ts";
+import { accessOf, EDITING_TOOLS, type GatedCall } from "../permissions/action.ts";
+import { approvalsOf, saveApprovals } from "../permissions/approvals.ts";
+import { requestedChanges } from "./transcript/cards.ts";
 import type { PermissionOption } from "./editor.ts";
 import type { Card } from "./events.ts";
-import { type Access, decide } from "./policy.ts";
+import { type Access, decide } from "../permissions/modes.ts";
 import type { Session } from "./session.ts";
 
 export async function gate(session: Session, call: GatedCall, signal: AbortSignal): Promise<Verdict> {

@@ -1,5 +1,5 @@
 /** One conversation. It joins pi, the editor and the features, and leaves each job to the part that owns it. @module */
-import type { Description, Input, Loadout } from "../../extensions/protocol.ts";
+import type { Description, Input, Loadout } from "../channel/protocol.ts";
 import { ignore, Lane } from "../base/async.ts";
 import { messageOf } from "../base/failure.ts";
 import { logFailure } from "../base/log.ts";
@@ -11,25 +11,25 @@ import type { PiProcess } from "../pi/process.ts";
 import type { FileChange } from "../workspace/changes.ts";
 import type { Files } from "../workspace/files.ts";
 import type { Roots } from "../workspace/roots.ts";
-import { describeCall } from "./cards.ts";
-import { Choices } from "./choices.ts";
-import { advertisedCommands } from "./commands/table.ts";
+import { describeCall } from "./transcript/cards.ts";
+import { Choices } from "./pi/choices.ts";
+import { advertisedCommands } from "./turn/commands.ts";
 import type { Editor } from "./editor.ts";
 import type { Card, Ending, Notice, SessionEvent } from "./events.ts";
 import type { Feature, HostedTool } from "./feature.ts";
-import { Title } from "./features/title.ts";
-import { Feed } from "./feed.ts";
-import { PiLink } from "./pi_link.ts";
-import { linkOwner } from "./pi_owner.ts";
-import { Place } from "./place.ts";
-import { isMode, stricter } from "./policy.ts";
-import { Questions } from "./questions.ts";
-import { type Replay, replay } from "./replay.ts";
-import type { Sessions } from "./sessions.ts";
+import { Title } from "../features/title.ts";
+import { Feed } from "./output/output.ts";
+import { PiLink } from "./pi/link.ts";
+import { linkOwner } from "./pi/owner.ts";
+import { Place } from "./workplace.ts";
+import { isMode, stricter } from "../permissions/modes.ts";
+import { Questions } from "./output/asker.ts";
+import { type Replay, replay } from "./transcript/replay.ts";
+import type { Sessions } from "./host/host.ts";
 import type { Setup } from "./setup.ts";
-import { Terminals } from "./terminals.ts";
-import { Transcript } from "./transcript.ts";
-import { Turns } from "./turns.ts";
+import { Terminals } from "./shell.ts";
+import { Transcript } from "./transcript/transcript.ts";
+import { Turns } from "./turn/turns.ts";
 
 export interface SessionOptions {
   setup: Setup;

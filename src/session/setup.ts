@@ -1,6 +1,6 @@
 /** What a session is told from outside: by the editor as it opens, and by Pier's settings. @module */
-import type { Input } from "../../extensions/protocol.ts";
-import type { Mode } from "./policy.ts";
+import type { Input } from "../channel/protocol.ts";
+import type { Mode } from "../permissions/modes.ts";
 
 export type McpServer =
   & { name: string }

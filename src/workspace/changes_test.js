@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { scenario } from "../../tests/support/world.js";
+import { scenario } from "../../tests/support/world.ts";
 import { changeBetween, isUntouched, revert, textPairs } from "./changes.ts";
 import { gitPatch, prefixedNames } from "./git_patch.ts";
 

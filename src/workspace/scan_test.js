@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { scenario } from "../../tests/support/world.js";
+import { scenario } from "../../tests/support/world.ts";
 import { MAX_ENTRIES, watchChanges } from "./scan.ts";
 
 function fill(world, folder) {

@@ -1,8 +1,8 @@
 /** Tells Air which files a turn changed, when it asks. The report never alters the turn's outcome. @module */
 import type { TurnHooks } from "../../session/feature.ts";
 import type { Session } from "../../session/session.ts";
-import { scannedChanges, startScan } from "../../session/turn_scan.ts";
-import { airOf, type Json, objectAt, type WithMeta } from "../meta.ts";
+import { scannedChanges, startScan } from "../../features/changes/scans.ts";
+import { airOf, type Json, objectAt, type WithMeta } from "../wire/meta.ts";
 import type { AirView } from "./view.ts";
 
 const MAX_PATHS = 1024;

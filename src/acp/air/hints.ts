@@ -2,14 +2,14 @@
 import { basename, dirname } from "node:path";
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { fence } from "../../base/text.ts";
-import { EDITING_TOOLS } from "../../session/access.ts";
+import { EDITING_TOOLS } from "../../permissions/action.ts";
 import type { Elicitation, PermissionRequest } from "../../session/editor.ts";
 import type { Card, CommandInfo, Options } from "../../session/events.ts";
 import type { FileChange } from "../../workspace/changes.ts";
 import { gitPatch, prefixedNames } from "../../workspace/git_patch.ts";
-import { isObject, type Json, objectAt, withAir, withMeta } from "../meta.ts";
+import { isObject, type Json, objectAt, withAir, withMeta } from "../wire/meta.ts";
 import type { Profile } from "../profile.ts";
-import type { SelectOption } from "../to_acp.ts";
+import type { SelectOption } from "../wire/to_acp.ts";
 
 const MAX_PATCH_LENGTH = 1024 * 1024;
 const MODE_KINDS = new Map([["plan", "plan"], ["full-access", "full_access"]]);

@@ -1,14 +1,14 @@
 /** The methods that only Air calls, each with the capability that switches it on. @module */
 import { oneOf } from "../../base/failure.ts";
-import { findTurn, moveTo } from "../../session/branches.ts";
-import { Goal } from "../../session/features/goal.ts";
-import { rename, setArchived } from "../../session/library.ts";
+import { findTurn, moveTo } from "../../session/transcript/branches.ts";
+import { Goal } from "../../features/goal.ts";
+import { rename, setArchived } from "../../session/host/library.ts";
 import type { Session } from "../../session/session.ts";
-import type { Agent } from "../agent.ts";
-import { invalid } from "../errors.ts";
-import type { ExtensionMethods } from "../extensions.ts";
-import { absolutePath, stringParam } from "../from_acp.ts";
-import { type Json, objectAt } from "../meta.ts";
+import type { Agent } from "../adapter.ts";
+import { invalid } from "../wire/errors.ts";
+import type { ExtensionMethods } from "../methods/custom.ts";
+import { absolutePath, stringParam } from "../wire/from_acp.ts";
+import { type Json, objectAt } from "../wire/meta.ts";
 import { GOAL_ACTIONS, GOAL_METHOD } from "./negotiation.ts";
 import { indexedRow } from "./session_index.ts";
 import { Subscriptions } from "./subscriptions.ts";

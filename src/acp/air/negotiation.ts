@@ -1,6 +1,6 @@
 /** What Pier tells Air that it supports. @module */
-import type { GoalAction } from "../../session/features/goal.ts";
-import type { Json } from "../meta.ts";
+import type { GoalAction } from "../../features/goal.ts";
+import type { Json } from "../wire/meta.ts";
 import type { Profile } from "../profile.ts";
 
 export const GOAL_METHOD = "_session/goal";

@@ -4,12 +4,12 @@ import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { oneOf } from "../../base/failure.ts";
 import { logFailure } from "../../base/log.ts";
 import type { Stored } from "../../history/catalog.ts";
-import type { Sessions } from "../../session/sessions.ts";
+import type { Sessions } from "../../session/host/host.ts";
 import { git, placeInRepository } from "../../workspace/git.ts";
 import { folderKey } from "../../workspace/roots.ts";
-import { invalid } from "../errors.ts";
-import { type ArchiveFilter, sessionRow } from "../listing.ts";
-import { airOf, isObject, withAir, type WithMeta } from "../meta.ts";
+import { invalid } from "../wire/errors.ts";
+import { type ArchiveFilter, sessionRow } from "../methods/listing.ts";
+import { airOf, isObject, withAir, type WithMeta } from "../wire/meta.ts";
 
 const LIMITS = { usual: 50, most: 200 };
 const FILTERS: Record<string, ArchiveFilter> = { unarchived: "exclude", archived: "only", all: "include" };

@@ -1,9 +1,9 @@
 /** Live session lists for Air. They watch pi's folders, so they also see what terminal pi does. @module */
 import { makePrivateDir, stat } from "../../base/disk.ts";
 import { logFailure } from "../../base/log.ts";
-import type { Agent } from "../agent.ts";
-import { invalid } from "../errors.ts";
-import { storedSessions } from "../listing.ts";
+import type { Agent } from "../adapter.ts";
+import { invalid } from "../wire/errors.ts";
+import { storedSessions } from "../methods/listing.ts";
 import { indexedRow, withWorktrees } from "./session_index.ts";
 
 const MAX_SUBSCRIPTIONS = 128;

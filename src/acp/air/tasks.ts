@@ -1,10 +1,10 @@
 /** Background work in the forms that Air uses on v1. @module */
 import { oneLine } from "../../base/text.ts";
 import type { TaskState } from "../../history/records.ts";
-import { withAir } from "../meta.ts";
+import { withAir } from "../wire/meta.ts";
 import type { Profile } from "../profile.ts";
-import type { Update } from "../to_acp.ts";
-import type { EventOf } from "../view.ts";
+import type { Update } from "../wire/to_acp.ts";
+import type { EventOf } from "../render/view.ts";
 
 /** A longer name pushes the stop link out of view. */
 const NAME_LENGTH = 60;

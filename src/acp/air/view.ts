@@ -2,9 +2,9 @@
 import type { Failure, FailureKind } from "../../base/failure.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Compaction, Notice, SessionEvent } from "../../session/events.ts";
-import { type Json, withAir } from "../meta.ts";
+import { type Json, withAir } from "../wire/meta.ts";
 import type { Profile } from "../profile.ts";
-import { retryNotice, type Update } from "../to_acp.ts";
+import { retryNotice, type Update } from "../wire/to_acp.ts";
 import { GOAL_METHOD } from "./negotiation.ts";
 
 const TITLE_LENGTH = 240;

@@ -1,8 +1,0 @@
-/** State that outlives reloads of the extension. @module */
-import { CHANNEL } from "./protocol.ts";
-
-/** Keeps a value for the life of the process. A reload evaluates our modules again, so their variables will not do. */
-export function oncePerProcess<T>(name: string, create: () => T): T {
-  const store = globalThis as Record<symbol, T | undefined>;
-  return store[Symbol.for(`${CHANNEL}.${name}`)] ??= create();
-}

@@ -1,0 +1,53 @@
+/** The answer to `initialize`. Invariant: it imports no SDK and no session code, so a v1 editor need not wait for them. @module */
+import type * as acp from "@agentclientprotocol/sdk/unstable";
+import { NAME, VERSION } from "../../base/self.ts";
+import { MAX_INPUT_BYTES } from "../../session/limits.ts";
+import { airCapabilities } from "../air/negotiation.ts";
+import { loginMethods } from "./login_methods.ts";
+import { type Json, withAir } from "../wire/meta.ts";
+import type { Profile } from "../profile.ts";
+
+export const AGENT_INFO = { name: NAME, title: "Pier", version: VERSION };
+export const SESSION_CAPABILITIES = {
+  delete: {},
+  additionalDirectories: {},
+  systemPrompt: {},
+  fork: {},
+  archive: {},
+  title: {},
+};
+
+export function v1Handshake(profile: Profile): acp.InitializeResponse {
+  return {
+    protocolVersion: 1,
+    agentInfo: AGENT_INFO,
+    agentCapabilities: {
+      loadSession: true,
+      promptCapabilities: { image: true, embeddedContext: true },
+      mcpCapabilities: { http: true, sse: true, acp: true },
+      sessionCapabilities: {
+        list: {},
+        resume: {},
+        close: {},
+        ...SESSION_CAPABILITIES,
+        ...profile.air && { subagents: {} },
+      },
+      auth: { status: {}, logout: {} },
+      providers: {},
+      _meta: { authStatus: {} },
+    },
+    authMethods: loginMethods(profile),
+    _meta: extensionsMeta(profile),
+  };
+}
+
+/** Advertises the methods that ACP does not define. */
+export function extensionsMeta(profile: Profile): Json {
+  const input = { supported: true, controlMethod: "_terminal/input", encoding: "utf8", maxBytes: MAX_INPUT_BYTES };
+  const _meta = {
+    steering: { supported: true },
+    sessionRead: { supported: true },
+    ...profile.terminalInput && { terminal_input: input },
+  };
+  return profile.air ? withAir({ _meta }, airCapabilities(profile))._meta : _meta;
+}

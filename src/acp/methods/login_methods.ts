@@ -1,0 +1,45 @@
+/** The ways to log in that an editor is offered. @module */
+import type { AuthMethod } from "@agentclientprotocol/sdk/unstable";
+import { NAME, publicCommand, VERSION } from "../../base/self.ts";
+import type { Profile } from "../profile.ts";
+
+const TERMINAL_LOGIN = "login";
+const STORED_LOGIN = "pi-credentials";
+
+/** The login must reach the same credentials as the sessions. */
+const SHARED_VARIABLES = ["PI_CODING_AGENT_DIR"];
+
+export function loginCommand(): [string, ...string[]] {
+  return publicCommand(["login", ...agentDirArgs()]);
+}
+
+export function loginMethods({ terminalAuth, terminalAuthCommand, air }: Profile): AuthMethod[] {
+  const stored = {
+    id: STORED_LOGIN,
+    name: "Use pi's credentials",
+    description: "Continue with a key or login that pi already has",
+  };
+  if (!terminalAuth) return [stored];
+  const [command, ...args] = loginCommand();
+  const env = Object.fromEntries(
+    SHARED_VARIABLES.flatMap((name) => Deno.env.has(name) ? [[name, Deno.env.get(name)!]] : []),
+  );
+  // Air runs the configured command without its arguments, which under npx include our name.
+  const restored = air
+    ? [...Deno.env.get("npm_command") === "exec" ? ["-y", `${NAME}@${VERSION}`] : [], ...agentDirArgs()]
+    : [];
+  const name = "Log in to a model provider";
+  return [{
+    id: TERMINAL_LOGIN,
+    type: "terminal",
+    name,
+    description: "Sign in, or save an API key, in a terminal",
+    args: [...restored, "--terminal-login"],
+    ...terminalAuthCommand && { _meta: { "terminal-auth": { label: name, command, args, env } } },
+  }, stored];
+}
+
+function agentDirArgs(): string[] {
+  const index = Deno.args.lastIndexOf("--agent-dir");
+  return index === -1 ? [] : ["--", ...Deno.args.slice(index, index + 2)];
+}

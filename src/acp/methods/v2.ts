@@ -1,0 +1,111 @@
+/** The methods of ACP v2. Only an editor that asks for it loads this. @module */
+import * as acp from "@agentclientprotocol/sdk/experimental/v2/unstable";
+import type { Stream } from "@agentclientprotocol/sdk/unstable";
+import { onAbort } from "../../base/async.ts";
+import type { Session } from "../../session/session.ts";
+import { submissionOf } from "../../session/turn/turn.ts";
+import type { Agent } from "../adapter.ts";
+import { invalid } from "../wire/errors.ts";
+import { AGENT_INFO, extensionsMeta, SESSION_CAPABILITIES } from "./handshake.ts";
+import { loginMethods } from "./login_methods.ts";
+import { addSharedMethods } from "./shared.ts";
+import { type Profile, v2Profile } from "../profile.ts";
+import { v1App } from "./v1.ts";
+import { V2View } from "../render/v2_view.ts";
+
+const CAPABILITIES: acp.AgentCapabilities = {
+  session: {
+    prompt: { image: {}, embeddedContext: {}, skill: {} },
+    mcp: { stdio: {}, http: {}, acp: {} },
+    ...SESSION_CAPABILITIES,
+  },
+  auth: { status: {}, _meta: { authStatus: {} } },
+  providers: {},
+};
+
+export function connectBoth(agent: Agent, stream: Stream): void {
+  acp.agentProtocolRouter().withV1(v1App(agent)).withV2(v2App(agent)).connect(stream);
+}
+
+function v2App(agent: Agent): acp.AgentApp {
+  const app = acp.agent({ name: AGENT_INFO.name });
+  const { guarded } = agent;
+
+  app.onRequest(
+    "initialize",
+    guarded(({ params, client }) => {
+      const profile = agent.initialize(v2Profile(params), client, V2View);
+      return {
+        protocolVersion: 2,
+        info: AGENT_INFO,
+        capabilities: CAPABILITIES,
+        authMethods: authMethods(profile),
+        _meta: extensionsMeta(profile),
+      };
+    }),
+  );
+  app.onRequest("auth/login", guarded(({ params }) => agent.auth.logIn(params.methodId)));
+  app.onRequest("auth/logout", guarded(() => agent.auth.logOut()));
+
+  app.onRequest(
+    "session/resume",
+    guarded(async ({ params, signal }) => {
+      const { replayFrom } = params;
+      if (replayFrom && replayFrom.type !== "start") {
+        throw invalid(`Cannot replay from "${replayFrom.type}": use "start"`);
+      }
+      const session = await agent.resume(params, Boolean(replayFrom), signal);
+      const view = agent.viewOf(session.id);
+      if (replayFrom) view.send({ sessionUpdate: "replay_complete" });
+      session.announce();
+      session.showState();
+      if (!session.title) view.send({ sessionUpdate: "session_info_update", title: null });
+      return view.opened(session);
+    }),
+  );
+
+  app.onRequest(
+    "session/prompt",
+    guarded(async ({ params, signal }) => (
+      { messageId: await prompt(agent, agent.sessions.get(params.sessionId), params, signal) }
+    )),
+  );
+  app.onRequest("tool_call/cancel", guarded(({ params }) => cancel(agent, params.sessionId, params.toolCallId)));
+  app.onRequest("terminal/cancel", guarded(({ params }) => cancel(agent, params.sessionId, params.terminalId)));
+  addSharedMethods(app, agent);
+  return app;
+}
+
+/** Gives the message's id as soon as it has a place in the conversation. */
+async function prompt(agent: Agent, session: Session, params: acp.PromptRequest, signal: AbortSignal): Promise<string> {
+  const key = params.idempotencyKey ?? undefined;
+  if (key !== undefined && !(key.length > 0 && [...key].length <= 255)) {
+    throw invalid("Cannot use an idempotency key that is not 1 to 255 characters long");
+  }
+  const input = { ...agent.promptOf(session, params.prompt), key };
+  const known = key && session.turns.knownKey(key);
+  if (known) return await known;
+  if (session.turns.intercept(input)) {
+    const submission = submissionOf(input);
+    session.turns.insertUnstored(submission);
+    if (key) session.turns.rememberKey(key, submission.messageId.promise);
+    return await submission.messageId.promise;
+  }
+  const turn = agent.startTurn(session, input, params);
+  const stopListening = onAbort(signal, () => turn.cancel());
+  return await turn.submission!.messageId.promise.finally(stopListening);
+}
+
+function cancel({ sessions }: Agent, sessionId: string, id: string): Record<string, never> {
+  const session = sessions.children.get(sessionId) ?? sessions.get(sessionId);
+  if (!session.cancelCall(id)) {
+    throw invalid(`Cannot cancel "${id}" as it is not running, or cannot be cancelled alone`);
+  }
+  return {};
+}
+
+function authMethods(profile: Profile): acp.AuthMethod[] {
+  return loginMethods(profile).map(({ id, ...method }) =>
+    ({ type: "agent", ...method, methodId: id }) as acp.AuthMethod
+  );
+}

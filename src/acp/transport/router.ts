@@ -1,0 +1,81 @@
+/** Passes the editor's messages to the app of the version that it asks for. Only that version's code is loaded. @module */
+import type { AnyMessage, InitializeRequest, Stream } from "@agentclientprotocol/sdk/unstable";
+import type { Runtime } from "../../session/host/host.ts";
+import type { Agent } from "../adapter.ts";
+import { v1Handshake } from "../methods/handshake.ts";
+import { isObject } from "../wire/meta.ts";
+import type { Outbox } from "./outbox.ts";
+import { v1Profile } from "../profile.ts";
+
+export type Incoming =
+  | { jsonrpc?: unknown; id?: unknown; method?: unknown; params?: { protocolVersion?: unknown } }
+  | null;
+
+/** The id under which the SDK is shown an `initialize` that has been answered already. */
+const ANSWERED = "pier-answered";
+
+export class Router {
+  readonly #outbox: Outbox;
+  readonly #loadRuntime: () => Promise<Runtime>;
+  #agent?: Agent;
+  #input?: ReadableStreamDefaultController<AnyMessage>;
+  #hasBothVersions = false;
+  /** Until its first other request, an editor may ask for another version. */
+  #negotiating = true;
+
+  constructor(outbox: Outbox, loadRuntime: () => Promise<Runtime>) {
+    this.#outbox = outbox;
+    this.#loadRuntime = loadRuntime;
+  }
+
+  async deliver(message: Incoming): Promise<void> {
+    const initializes = message?.method === "initialize";
+    const asksForV1 = initializes && message?.params?.protocolVersion === 1 && message.jsonrpc === "2.0" &&
+      /^(string|number)$/.test(typeof message.id);
+    if (!this.#input && message && asksForV1) {
+      const { clientCapabilities: offered, clientInfo } = message.params as InitializeRequest;
+      const profile = v1Profile({
+        protocolVersion: 1,
+        clientCapabilities: isObject(offered) ? offered : {},
+        clientInfo,
+      });
+      this.#outbox.send({ jsonrpc: "2.0", id: message.id, result: v1Handshake(profile) });
+      await this.#outbox.flush();
+      const [agent, { v1App }] = await Promise.all([this.#loadAgent(), import("../methods/v1.ts")]);
+      v1App(agent).connect(this.#open());
+      message = { ...message, id: ANSWERED };
+    } else if (!this.#hasBothVersions && (!this.#input || (this.#negotiating && initializes && !asksForV1))) {
+      this.#hasBothVersions = true;
+      const [agent, { connectBoth }] = await Promise.all([this.#loadAgent(), import("../methods/v2.ts")]);
+      await new Promise(setImmediate);
+      connectBoth(agent, this.#open());
+    }
+    if (!initializes && message?.id !== undefined) this.#negotiating = false;
+    this.#input!.enqueue(message as AnyMessage);
+  }
+
+  async close(): Promise<void> {
+    // Requests that came with the end of the input may still be on their way to a handler.
+    while ((this.#input?.desiredSize ?? 1) < 1) await new Promise(setImmediate);
+    await new Promise(setImmediate);
+    await this.#agent?.sessions.closeAll();
+  }
+
+  async #loadAgent(): Promise<Agent> {
+    const [{ Agent }, runtime] = await Promise.all([
+      import("../adapter.ts"),
+      this.#agent ? undefined : this.#loadRuntime(),
+    ]);
+    return this.#agent ??= new Agent(runtime!, this.#outbox);
+  }
+
+  #open(): Stream {
+    this.#input?.close();
+    return {
+      readable: new ReadableStream({ start: (controller) => void (this.#input = controller) }),
+      writable: new WritableStream({
+        write: (message) => void (("id" in message && message.id === ANSWERED) || this.#outbox.send(message)),
+      }),
+    };
+  }
+}

@@ -1,0 +1,30 @@
+/** Chooses the JSON-RPC error for a failure. @module */
+import { RequestError } from "@agentclientprotocol/sdk/unstable";
+import { Failure, type FailureKind } from "../../base/failure.ts";
+import { toFailure } from "../../base/log.ts";
+import { commandLine } from "../../base/text.ts";
+import { loginCommand } from "../methods/login_methods.ts";
+import type { Profile } from "../profile.ts";
+
+const CODES = new Map<FailureKind, number>([
+  ["auth", -32000],
+  ["not_found", -32002],
+  ["invalid", -32602],
+  ["refused", -32600],
+  ["cancelled", -32800],
+]);
+
+export function toRequestError(error: unknown, profile: Profile | undefined): RequestError {
+  if (error instanceof RequestError) return error;
+  const { kind, message, data } = toFailure(error);
+  const remedy = kind === "auth" && !profile?.terminalAuth ? `. To log in, run: ${commandLine(loginCommand())}` : "";
+  const line = message.trim().replace(/\s*\n\s*/g, " | ") || "Unknown error";
+  return new RequestError(CODES.get(kind) ?? -32603, (remedy ? line.replace(/\.$/, "") : line) + remedy, {
+    kind,
+    ...data,
+  });
+}
+
+export function invalid(message: string, data?: Record<string, unknown>): Failure {
+  return new Failure("invalid", message, data);
+}

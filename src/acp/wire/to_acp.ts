@@ -1,0 +1,168 @@
+/** The parts of the wire format that both versions spell alike. @module */
+import type * as v1 from "@agentclientprotocol/sdk/unstable";
+import { escapeMarkdown, fence, fitsInMessage, oneLine, stripAnsi } from "../../base/text.ts";
+import type { TaskRecord } from "../../history/records.ts";
+import type { Block, Card, Compaction, Notice, Options, Outcome, SessionEvent } from "../../session/events.ts";
+import { addTokens, noTokens } from "../../session/turn/turn.ts";
+import type { Json } from "./meta.ts";
+
+/** Longer text in a call's arguments is a file's, which its diff shows. */
+const MAX_INPUT_TEXT = 32 * 1024;
+const MAX_CARD_TEXT = 1024 * 1024;
+
+export type Update = { sessionUpdate: string } & Json;
+export type SelectOption = Extract<v1.SessionConfigOption, { type: "select" }>;
+
+/** The fields of a card that changed, apart from its content. */
+export function cardFields(
+  { title, kind, name, locations, input }: Partial<Card>,
+): Omit<v1.ToolCallUpdate, "toolCallId"> {
+  const rawInput = input &&
+    Object.fromEntries(
+      Object.entries(input).filter(([, value]) => (JSON.stringify(value) ?? "").length <= MAX_INPUT_TEXT),
+    );
+  return { title, kind, name, locations: locations?.length ? locations : undefined, rawInput };
+}
+
+/** A card's text and images. Text from tools is fenced, so that it cannot turn into Markdown. */
+export function cardContent(
+  { content, markdown }: Pick<Card, "content" | "markdown">,
+): { type: "content"; content: v1.ContentBlock }[] {
+  const blocks = content.map((block): Block => {
+    if (block.type === "image" && !fitsInMessage(block.data)) {
+      return { type: "text", text: "An image that is too large to show" };
+    }
+    if (block.type !== "text") return block;
+    const cut = block.text.length > MAX_CARD_TEXT
+      ? `${block.text.slice(0, MAX_CARD_TEXT)}\n[The rest is not shown]`
+      : block.text;
+    return { type: "text", text: fence(stripAnsi(cut)) };
+  });
+  return [...markdown ? [{ type: "text" as const, text: markdown }] : [], ...blocks].map((content) => ({
+    type: "content",
+    content,
+  }));
+}
+
+export function changesContent(changed: Partial<Card>): boolean {
+  return ["content", "changes", "markdown", "editorTerminal", "task"].some((key) => key in changed);
+}
+
+export function configOptions({ model, thinking, mode }: Options): SelectOption[] {
+  const groups = [...Map.groupBy(model.choices, ({ group }) => group)].map(([group, choices]) => ({
+    group,
+    name: choices[0].groupName,
+    options: choices.map(({ value, name }) => ({ value, name })),
+  }));
+  const select = (
+    id: string,
+    name: string,
+    currentValue: string,
+    options: v1.SessionConfigSelectOptions,
+  ): SelectOption => (
+    { id, name, category: id, type: "select", currentValue, options }
+  );
+  return [
+    select("mode", "Mode", mode.current, mode.choices),
+    select("model", "Model", model.current, groups),
+    select("thought_level", "Thinking", thinking.current, thinking.choices),
+  ];
+}
+
+export function usageUpdate({ used, size, cost }: Extract<SessionEvent, { type: "usage" }>): v1.SessionUpdate {
+  return { sessionUpdate: "usage_update", used, size, cost: { amount: cost, currency: "USD" } };
+}
+
+export function turnUsage({ tokens }: Outcome): v1.Usage {
+  const { input, output, cacheRead, cacheWrite, reasoning } = [...tokens.values()].reduce(addTokens, noTokens());
+  return {
+    totalTokens: input + output + cacheRead + cacheWrite,
+    inputTokens: input,
+    outputTokens: output,
+    thoughtTokens: reasoning,
+    cachedReadTokens: cacheRead,
+    cachedWriteTokens: cacheWrite,
+  };
+}
+
+/** The `_meta` of a turn's end: its tokens by model, and what features have to add. */
+export function outcomeMeta(outcome: Outcome): Json {
+  const count = (tokens: Outcome["tokens"]): Json => {
+    const { thoughtTokens, cachedReadTokens, cachedWriteTokens, ...totals } = turnUsage({ ...outcome, tokens });
+    return {
+      ...totals,
+      cachedInputTokens: cachedReadTokens,
+      cacheWriteInputTokens: cachedWriteTokens,
+      reasoningOutputTokens: thoughtTokens,
+    };
+  };
+  const { tokens, facts } = outcome;
+  const models = [...tokens].map(([model, used]) => ({ model, token_count: count(new Map([[model, used]])) }));
+  return {
+    quota: { token_count: tokens.size > 0 ? count(tokens) : null, model_usage: models },
+    ...Object.keys(facts).length > 0 && { piAcp: facts },
+  };
+}
+
+export function compactionUpdate({ id, status, summary, error }: Compaction): v1.SessionUpdate {
+  return {
+    sessionUpdate: "compaction_update",
+    compactionId: id,
+    status,
+    summary: summary ? [{ type: "text", text: summary }] : undefined,
+    error,
+  };
+}
+
+export function cursorUpdate(messageId: string, usable: boolean): v1.SessionUpdate {
+  return {
+    sessionUpdate: "cursor_update",
+    cursorId: messageId,
+    anchor: { type: "user_message", messageId, position: "before" },
+    capabilities: usable ? { fork: {} } : null,
+  };
+}
+
+export function retryNotice(
+  { failure, attempt, maxAttempts, delayMs }: Extract<SessionEvent, { type: "retry" }>,
+): Notice {
+  const title = `Retrying in ${Math.ceil(delayMs / 1000)} s (attempt ${attempt} of ${maxAttempts})`;
+  return { severity: "warning", title, description: failure.message };
+}
+
+/** Text that is not the model's, set off from the model's own for editors that run messages together. */
+export function quoted(markdown: string): string {
+  return `\n\n${markdown.trim().replace(/^/gm, "> ")}\n\n`;
+}
+
+export function noticeText({ severity, title, description }: Notice): string {
+  const label = severity === "info" ? "" : `**${severity === "error" ? "Error" : "Warning"}:** `;
+  return quoted(label + escapeMarkdown(title) + (description ? `\n\n${fence(description)}` : ""));
+}
+
+/** An extension writes its messages in Markdown, as pi's terminal shows them. */
+export function asideBlocks({ source, content }: Extract<SessionEvent, { type: "aside" }>): Block[] {
+  const text = content.flatMap((block) => block.type === "text" ? block.text : []).join("\n\n");
+  return [
+    { type: "text", text: quoted(`**${escapeMarkdown(oneLine(String(source), 80))}**\n\n${text}`) },
+    ...content.filter(({ type }) => type !== "text"),
+  ];
+}
+
+export function subagentUpdate(task: TaskRecord): v1.SessionUpdate {
+  const stopReason =
+    ({ completed: "end_turn", failed: "error", stopped: "cancelled" } as Record<string, string>)[task.state];
+  const state = task.state === "running"
+    ? { state: "running" }
+    : stopReason
+    ? { state: "idle", stopReason }
+    : { state: "unknown" };
+  const capabilities = task.state === "running" ? { cancel: {} } : {};
+  return {
+    sessionUpdate: "subagent_update",
+    sessionId: task.sessionId!,
+    title: task.name,
+    capabilities,
+    state: state as v1.StateUpdate,
+  };
+}

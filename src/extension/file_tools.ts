@@ -1,0 +1,129 @@
+/** pi's own read, edit and write, with their file operations sent to the adapter. @module */
+import { Buffer } from "node:buffer";
+import { hash } from "node:crypto";
+import { access, readFile } from "node:fs/promises";
+import {
+  createEditToolDefinition,
+  createReadToolDefinition,
+  createWriteToolDefinition,
+  defineTool,
+  detectSupportedImageMimeTypeFromFile,
+  type EditOperations,
+  type ExtensionToolContext,
+  type ReadOperations,
+  type ToolDefinition,
+} from "@earendil-works/pi-coding-agent";
+import { namedDetails, requireOnlyNamedChanges, requireUtf8 } from "./exact_edits.ts";
+import type { Host } from "./state.ts";
+import type { ResultOf } from "../channel/peer.ts";
+import type { AdapterCalls } from "../channel/protocol.ts";
+
+/** Each failed attempt is another writer's success, so only a file that never rests uses these up. */
+const MAX_EDIT_ATTEMPTS = 200;
+
+/** Operations are not told which call they serve, so each call gets a tool of its own. */
+export function fileTools(host: Host): ToolDefinition[] {
+  return [readTool(host), editTool(host), writeTool(host)];
+}
+
+/** pi's tools resolve paths against the context's folder, which must be the project's even when it is remote. */
+export function inProject({ loadout }: Host, context: ExtensionToolContext): ExtensionToolContext {
+  return loadout.remoteCwd ? Object.create(context, { cwd: { value: loadout.remoteCwd } }) : context;
+}
+
+function readTool(host: Host): ToolDefinition {
+  const { sessionManager, settingsManager } = host.session;
+  const make = (operations?: ReadOperations): ReturnType<typeof createReadToolDefinition> =>
+    createReadToolDefinition(sessionManager.getCwd(), {
+      autoResizeImages: settingsManager.getImageAutoResize(),
+      operations,
+    });
+  return defineTool({
+    ...make(),
+    async execute(id, input, signal, onUpdate, context) {
+      const { editorFiles } = host.loadout;
+      // Without operations pi streams a large file, so the adapter is only told of the read.
+      if (!editorFiles) await host.channel.call("readFile", { path: input.path, shown: true }, signal);
+      const tool = make(editorFiles ? readOperations(host, true, signal) : undefined);
+      return await tool.execute(id, input, signal, onUpdate, inProject(host, context));
+    },
+  });
+}
+
+/** An edit is worked out from what was read, and starts again if the file changes before it is written. */
+function editTool(host: Host): ToolDefinition {
+  const cwd = host.session.sessionManager.getCwd();
+  return defineTool({
+    ...createEditToolDefinition(cwd),
+    async execute(id, input, signal, onUpdate, context) {
+      for (let attempt = 0; attempt < MAX_EDIT_ATTEMPTS; attempt++) {
+        const reading = readOperations(host, false, signal);
+        let original: Buffer;
+        let written = false;
+        const operations: EditOperations = {
+          access: reading.access,
+          async readFile(path) {
+            original = await reading.readFile(path);
+            requireUtf8(path, original);
+            return original;
+          },
+          async writeFile(path, text) {
+            await requireOnlyNamedChanges(input, original.toString());
+            const write = { id, path, text, basis: hash("sha256", original, "hex") };
+            written = await host.channel.call("writeFile", write, signal) === "written";
+          },
+        };
+        const result = await createEditToolDefinition(cwd, { operations })
+          .execute(id, input, signal, onUpdate, inProject(host, context));
+        if (written) return { ...result, details: namedDetails(input, result.details) };
+      }
+      throw new Error(`Cannot edit "${input.path}" as something else keeps changing it`);
+    },
+  });
+}
+
+function writeTool(host: Host): ToolDefinition {
+  const cwd = host.session.sessionManager.getCwd();
+  return defineTool({
+    ...createWriteToolDefinition(cwd),
+    execute(id, input, signal, onUpdate, context) {
+      const operations = {
+        mkdir: () => Promise.resolve(), // The adapter makes folders as it writes.
+        async writeFile(path: string, text: string): Promise<void> {
+          await host.channel.call("writeFile", { id, path, text }, signal);
+        },
+      };
+      return createWriteToolDefinition(cwd, { operations }).execute(
+        id,
+        input,
+        signal,
+        onUpdate,
+        inProject(host, context),
+      );
+    },
+  });
+}
+
+/** @param shown Whether the model is to see what is read. */
+function readOperations({ channel, loadout }: Host, shown: boolean, signal?: AbortSignal): ReadOperations {
+  const seen = new Map<string, ResultOf<AdapterCalls["readFile"]>>();
+  /** The editor's text, or `undefined` for a file to read from disk. */
+  const editorText = async (path: string): Promise<string | undefined> => {
+    if (!loadout.editorFiles) return undefined;
+    const file = seen.get(path) ?? await channel.call("readFile", { path, shown }, signal);
+    seen.set(path, file);
+    if (file === "missing") throw Object.assign(new Error(`ENOENT: no such file '${path}'`), { code: "ENOENT" });
+    return file === "disk" ? undefined : file.text;
+  };
+  return {
+    async access(path) {
+      if (await editorText(path) === undefined) await access(path);
+    },
+    async readFile(path) {
+      const text = await editorText(path);
+      return text === undefined ? await readFile(path) : Buffer.from(text);
+    },
+    detectImageMimeType: async (path) =>
+      await editorText(path) === undefined ? await detectSupportedImageMimeTypeFromFile(path) : null,
+  };
+}

@@ -1,0 +1,49 @@
+/** Lists pi's providers, and serves their models from addresses that the editor chose. @module */
+import type { Host } from "./state.ts";
+import type { Handlers } from "../channel/peer.ts";
+import type { PiCalls } from "../channel/protocol.ts";
+
+export function providerCalls(host: Host): Partial<Handlers<PiCalls>> {
+  return {
+    logout: ({ provider }) => host.session.modelRuntime.logout(provider),
+
+    providers() {
+      const runtime = host.session.modelRuntime;
+      return runtime.getProviders().flatMap(({ id, name }) => {
+        const [model] = runtime.getModels(id);
+        const { configured, source } = runtime.getProviderAuthStatus(id);
+        return model
+          ? [{ id, name, api: model.api, baseUrl: model.baseUrl, credential: configured ? source : undefined }]
+          : [];
+      });
+    },
+
+    // Registering over the real id would send the user's stored key, and its headers, to the new address.
+    async routeProviders(routes) {
+      const runtime = host.session.modelRuntime;
+      for (const { provider, alias, api, baseUrl, headers } of routes) {
+        runtime.unregisterProvider(alias);
+        const bearer = Object.entries(headers).find(([name]) => /^authorization$/i.test(name))?.[1];
+        runtime.registerProvider(alias, {
+          name: runtime.getProvider(provider)?.name,
+          api,
+          baseUrl,
+          // pi wants a key, and without one of ours would look for the user's.
+          apiKey: literal(bearer?.replace(/^Bearer /i, "") || "unused"),
+          headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, literal(value)])),
+          models: runtime.getModels(provider).map((model) => {
+            const { id, name, reasoning, thinkingLevelMap, input, cost, contextWindow, maxTokens } = model;
+            const compat = model.api === api ? model.compat : undefined;
+            return { id, name, reasoning, thinkingLevelMap, input, cost, contextWindow, maxTokens, compat };
+          }),
+        });
+      }
+      await runtime.refresh({ allowNetwork: false });
+    },
+  };
+}
+
+/** pi runs a value that starts with `!` and expands `$NAME` in one. */
+function literal(value: string): string {
+  return value.replace(/\$|^!/g, "$$$&");
+}

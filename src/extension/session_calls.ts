@@ -1,0 +1,116 @@
+/** The things that the adapter needs from pi's session and that pi's RPC has no command for. @module */
+import {
+  getAgentDir,
+  getPackageDir,
+  hasTrustRequiringProjectResources,
+  ProjectTrustStore,
+  VERSION,
+} from "@earendil-works/pi-coding-agent";
+import type { Host } from "./state.ts";
+import type { Handlers, ParamsOf } from "../channel/peer.ts";
+import type { Description, PiCalls } from "../channel/protocol.ts";
+
+export function sessionCalls(host: Host): Partial<Handlers<PiCalls>> {
+  const { pi } = host;
+  return {
+    describe: () => describe(host),
+    stats: () => host.session.getSessionStats(),
+    append: ({ customType, data }) => void host.session.sessionManager.appendCustomEntry(customType, data),
+    appendUsage: (record) => pi.appendUsage(record),
+    hasEntries: ({ ids }) => ids.every((id) => host.session.sessionManager.getEntry(id)),
+    reload: () => host.session.reload(),
+    saveTrust: ({ cwd, trusted }) => new ProjectTrustStore(getAgentDir()).set(cwd, trusted),
+    tell: ({ text }) =>
+      host.session.sendCustomMessage({ customType: "pier.note", content: text, display: false }, {
+        triggerTurn: false,
+      }),
+    async idle() {
+      // A command may have asked for a run that has not begun yet.
+      await new Promise((resolve) => setImmediate(resolve));
+      await host.session.waitForIdle();
+    },
+    moveTo: (params) => moveTo(host, params),
+    async askModel({ instructions, text }, signal) {
+      const { model, modelRuntime } = host.session;
+      if (!model) throw new Error("Cannot ask the model as none is selected");
+      const messages = [{ role: "user" as const, content: text, timestamp: Date.now() }];
+      const answer = await modelRuntime.completeSimple(model, { systemPrompt: instructions, messages }, { signal });
+      if (answer.errorMessage) throw new Error(answer.errorMessage);
+      pi.appendUsage({ kind: "side_request", provider: answer.provider, model: answer.model, usage: answer.usage });
+      return answer.content.map((block) => block.type === "text" ? block.text : "").join("").trim();
+    },
+  };
+}
+
+async function moveTo({ session }: Host, { entryId, record }: ParamsOf<PiCalls["moveTo"]>): Promise<void> {
+  const { sessionManager, model, thinkingLevel } = session;
+  const from = sessionManager.getLeafId();
+  const { cancelled } = await session.navigateTree(entryId);
+  if (cancelled) throw new Error("Cannot move in the session as an extension refused it");
+  try {
+    // pi resumes from the last entry in the file, so a move lasts only once something is written after it.
+    sessionManager.appendCustomEntry(record.customType, record.data);
+  } catch (error) {
+    if (from) await session.navigateTree(from);
+    throw error;
+  }
+  // The choices made since are on the branch that was left.
+  const stored = sessionManager.buildSessionContext();
+  if (stored.thinkingLevel !== thinkingLevel) sessionManager.appendThinkingLevelChange(thinkingLevel);
+  const differs = model?.provider !== stored.model?.provider || model?.id !== stored.model?.modelId;
+  if (model && model.provider !== "unknown" && differs) sessionManager.appendModelChange(model.provider, model.id);
+}
+
+function describe(host: Host): Description {
+  const { session, pi } = host;
+  const { modelRuntime, resourceLoader, scopedModels } = session;
+  // With no credential at all, pi holds a placeholder.
+  const model = session.model?.provider === "unknown" ? undefined : session.model;
+  const available = modelRuntime.getAvailableSnapshot();
+  // `--model` may name one that the provider's catalog lacks.
+  const unlisted = model && modelRuntime.hasConfiguredAuth(model.provider) &&
+    !available.some(({ provider, id }) => provider === model.provider && id === model.id);
+  const enabled = new Set(scopedModels.map(({ model }) => `${model.provider}/${model.id}`));
+  return {
+    version: VERSION,
+    sessionId: session.sessionId,
+    sessionFile: session.sessionFile,
+    name: session.sessionName,
+    models: [...available, ...unlisted ? [model] : []].map((
+      { provider, id, name, reasoning, thinkingLevelMap, input },
+    ) => ({
+      provider,
+      providerName: modelRuntime.getProvider(provider)?.name ?? provider,
+      id,
+      name,
+      reasoning,
+      thinkingLevelMap,
+      input,
+      enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
+    })),
+    model: model && { provider: model.provider, id: model.id },
+    withheld: model ? undefined : host.withheld,
+    modelsProblem: modelRuntime.getError(),
+    thinkingLevel: session.thinkingLevel,
+    commands: pi.getCommands(),
+    trust: trustOf(host),
+    resources: {
+      extensions: resourceLoader.getExtensions().extensions
+        .filter((extension) => !extension.hidden && !extension.path.endsWith("pier-extension.ts"))
+        .map((extension) => extension.path),
+      skills: resourceLoader.getSkills().skills.map((skill) => skill.filePath),
+      prompts: resourceLoader.getPrompts().prompts.map((prompt) => prompt.filePath),
+      contextFiles: resourceLoader.getAgentsFiles().agentsFiles.map((file) => file.path),
+    },
+    packageDir: getPackageDir(),
+    quietStartup: Boolean(session.settingsManager.getQuietStartup()),
+  };
+}
+
+function trustOf({ session: { settingsManager: settings, sessionManager } }: Host): Description["trust"] {
+  if (settings.isProjectTrusted()) return "trusted";
+  const cwd = sessionManager.getCwd();
+  const open = settings.getDefaultProjectTrust() === "ask" && hasTrustRequiringProjectResources(cwd) &&
+    new ProjectTrustStore(getAgentDir()).get(cwd) === null;
+  return open ? "undecided" : "untrusted";
+}

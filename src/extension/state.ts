@@ -1,0 +1,66 @@
+/** What the parts of the extension share, and how they get hold of pi's session. @module */
+import type { AgentSession, ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { type Channel, openChannel } from "./channel.ts";
+import { withholdSubstitute } from "./model_choice.ts";
+import { oncePerProcess } from "./once.ts";
+import { captureSession, guardSessionFiles, refuseInputWhile } from "./patches.ts";
+import type { Description, Loadout } from "../channel/protocol.ts";
+
+export interface Host {
+  channel: Channel;
+  /** The API of the current load of the extension. */
+  pi: ExtensionAPI;
+  /** Set before pi reads its first command. */
+  session: AgentSession;
+  loadout: Loadout;
+  /** The tools that we withdrew while they were active, and must give back. */
+  withdrawn: Set<string>;
+  /** Calls that can be cancelled alone, by id. */
+  running: Map<string, AbortController>;
+  /** Set from a cancel until pi has dealt with all the input that came before it. */
+  cancelling?: boolean;
+  withheld?: Description["withheld"];
+}
+
+export function attachHost(pi: ExtensionAPI): Host {
+  const host = oncePerProcess("host", () => {
+    const loadout = {
+      tools: [],
+      withdrawn: [],
+      sections: {},
+      contextFiles: [],
+      editorFiles: false,
+      editorShell: false,
+    };
+    const created = { channel: openChannel(), loadout, withdrawn: new Set(), running: new Map() } as unknown as Host;
+    guardSessionFiles();
+    captureSession({
+      binding(session, ui) {
+        created.session = session;
+        created.channel.ui = ui;
+        created.withheld = withholdSubstitute(session);
+        refuseInputWhile(session, () => created.cancelling === true);
+      },
+      bound: () => created.channel.notify("started"),
+    });
+    return created;
+  });
+  host.pi = pi;
+  return host;
+}
+
+/** Runs a tool call under a signal that `cancelTool` can abort too. */
+export async function cancellable<T>(
+  { running }: Host,
+  id: string,
+  signal: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const alone = new AbortController();
+  running.set(id, alone);
+  try {
+    return await work(signal ? AbortSignal.any([signal, alone.signal]) : alone.signal);
+  } finally {
+    running.delete(id);
+  }
+}

@@ -1,0 +1,85 @@
+/** The editor as a subagent sees it: a session of its own where the editor can show one, else its parent's card. @module */
+import { code, escapeMarkdown, oneLine, tail } from "../../base/text.ts";
+import type { Editor } from "../../session/editor.ts";
+import { type Card, isOver, type SessionEvent } from "../../session/events.ts";
+import type { Session } from "../../session/session.ts";
+
+const FOLDED_LENGTH = 16_000;
+const FOLD_EVERY_MS = 200;
+
+/** Sums up a subagent's events as Markdown and diffs for one card. */
+export class Folded {
+  #markdown = "";
+  #lastId = "";
+  readonly #changes: Card["changes"] = [];
+
+  get fields(): Partial<Card> {
+    return { markdown: this.#markdown.trim(), changes: [...this.#changes] };
+  }
+
+  /** Says whether the event changed anything. */
+  add(event: SessionEvent): boolean {
+    if (event.type === "text" && event.role === "agent") return this.#append(event.id, event.text);
+    if (event.type === "notice") return this.#append(crypto.randomUUID(), `> ${escapeMarkdown(event.notice.title)}`);
+    if (event.type !== "tool" || !event.changed.status || !isOver(event.card)) return false;
+    this.#changes.push(...event.card.changes);
+    return this.#append(event.card.id, `- ${code(oneLine(event.card.title, 100))}: ${event.card.status}`);
+  }
+
+  #append(id: string, text: string): boolean {
+    this.#markdown = tail(this.#markdown + (id === this.#lastId ? "" : "\n\n") + text, FOLDED_LENGTH);
+    this.#lastId = id;
+    return true;
+  }
+}
+
+/** @param fold Updates the parent's card. The returned `finish` sends what is still waiting. */
+export function childEditor(
+  parent: Session,
+  name: string,
+  fold: (fields: Partial<Card>) => void,
+): { editor: Editor; finish(): void } {
+  const outer = parent.editor;
+  // Editors look files and terminals up by a session that they opened themselves.
+  const shared: Editor = {
+    can: outer.can,
+    show: (id, event) => outer.show(id, event),
+    isChild: (id) => outer.isChild(id),
+    backlog: () => outer.backlog(),
+    ask: (id, request, signal) => outer.ask(id, request, signal),
+    elicit: (id, request, signal) => outer.elicit(id, request, signal),
+    completeElicitation: (id) => outer.completeElicitation(id),
+    read: (_id, path) => outer.read(parent.id, path),
+    write: (_id, path, text) => outer.write(parent.id, path, text),
+    run: (_id, run) => outer.run(parent.id, run),
+    mcp: (request, signal) => outer.mcp(request, signal),
+  };
+  if (outer.can.childSessions) return { editor: shared, finish() {} };
+
+  const folded = new Folded();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const flush = (): void => {
+    clearTimeout(timer);
+    timer = undefined;
+    fold(folded.fields);
+  };
+  const editor: Editor = {
+    ...shared,
+    show: (_id, event) => void (folded.add(event) && (timer ??= setTimeout(flush, FOLD_EVERY_MS))),
+    elicit: (_id, request, signal) =>
+      parent.questions.elicit({ ...request, toolCallId: undefined }, signal, "background"),
+    async ask(id, request, signal) {
+      // The editor has not seen the child's card, and the child's ids may be the parent's too.
+      const { title, terminal } = request.card;
+      const card: Card = {
+        ...request.card,
+        id: `${id}:${request.card.id}`,
+        terminal: undefined,
+        title: `${name}: ${title}`,
+      };
+      if (terminal) card.content = [{ type: "text", text: title }];
+      return await parent.questions.choose({ ...request, title: card.title, card }, signal, "background");
+    },
+  };
+  return { editor, finish: flush };
+}

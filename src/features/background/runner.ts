@@ -1,0 +1,95 @@
+/**
+ * The task runner role: owns one background command, and outlives the adapter if that is killed.
+ * Invariant: memory and disk use are bounded, whatever the command prints and however slowly the adapter reads. @module
+ */
+import { createServer, type Socket } from "node:net";
+import { dirname } from "node:path";
+import { ignore } from "../../base/async.ts";
+import { remove, writeAtomically } from "../../base/disk.ts";
+import { messageOf } from "../../base/failure.ts";
+import { lineSplitter } from "../../base/lines.ts";
+import { type RunningCommand, startCommand } from "../../workspace/command.ts";
+import { OutputTail } from "./output_tail.ts";
+import type { FromRunner, RunnerJob, TaskOutcome, TaskStatus } from "./runner_protocol.ts";
+
+const SEND_EVERY_MS = 30;
+const SAVE_EVERY_MS = 1000;
+
+export async function runTask(): Promise<never> {
+  const job: RunnerJob = await new Response(Deno.stdin.readable).json();
+  const whole = new OutputTail();
+  let unsent = new OutputTail();
+  let adapter: Socket | undefined;
+  let command: RunningCommand | undefined;
+  let stopped: TaskOutcome | undefined;
+  let orphanTimer: ReturnType<typeof setTimeout> | undefined;
+
+  const stop = (outcome: TaskOutcome): void => (stopped ??= outcome, command?.kill());
+  const tell = (message: FromRunner): void => void adapter?.write(`${JSON.stringify(message)}\n`);
+  // A full disk costs the log, not the command.
+  const save = (path: string, text: string): void => void Promise.try(() => writeAtomically(path, text)).catch(ignore);
+  const saveStatus = (status: TaskStatus): void => save(job.files.status, JSON.stringify(status));
+  const saveLog = (): void => save(job.files.log, whole.marked());
+  const sendOutput = (): void => {
+    if (!unsent.isEmpty) tell({ output: unsent.marked() });
+    unsent = new OutputTail();
+  };
+  const saveSoon = throttled(SAVE_EVERY_MS, saveLog);
+  const sendSoon = throttled(SEND_EVERY_MS, (): void => adapter?.writableLength ? sendSoon() : sendOutput());
+  const awaitAdapter = (): void => {
+    adapter = undefined;
+    orphanTimer = setTimeout(() => stop({ state: "stopped", note: "No editor came back for it" }), job.orphanMs);
+  };
+
+  const server = createServer((socket) => {
+    clearTimeout(orphanTimer);
+    adapter?.destroy();
+    adapter = socket;
+    unsent = new OutputTail();
+    socket.on("data", lineSplitter(() => stop({ state: "stopped" })));
+    socket.on("error", ignore).on("close", () => adapter === socket && awaitAdapter());
+    if (command) tell({ pid: command.pid });
+    tell({ output: whole.marked() });
+  });
+  await new Promise<void>((resolve, reject) => server.on("error", reject).listen(job.socket, resolve));
+  saveStatus({ v: 1, socket: job.socket });
+  awaitAdapter();
+  Deno.addSignalListener(Deno.build.os === "windows" ? "SIGBREAK" : "SIGTERM", () => stop({ state: "stopped" }));
+
+  let outcome: TaskOutcome;
+  try {
+    command = startCommand(job.launch, {
+      onOutput(text) {
+        whole.add(text);
+        unsent.add(text);
+        saveSoon();
+        sendSoon();
+      },
+    });
+    if (job.timeoutMs) {
+      setTimeout(() => stop({ state: "failed", note: `Timed out after ${job.timeoutMs! / 1000} s` }), job.timeoutMs);
+    }
+    await Deno.stdout.write(Uint8Array.of(10)).catch(ignore); // The adapter may connect now.
+    const exitCode = await command.done;
+    outcome = stopped ?? { state: exitCode === 0 ? "completed" : "failed", exitCode };
+    // With the runner gone, nobody could end what the command left behind.
+    command.kill();
+  } catch (error) {
+    outcome = { state: "failed", note: messageOf(error) };
+  }
+
+  saveLog();
+  saveStatus({ v: 1, outcome });
+  server.close();
+  if (Deno.build.os !== "windows") remove(dirname(job.socket));
+  sendOutput();
+  tell({ outcome });
+  await new Promise<void>((resolve) => adapter ? adapter.on("close", resolve).end() : resolve());
+  Deno.exit(0);
+}
+
+/** Runs `action` at most once in `ms`, and never idly. */
+function throttled(ms: number, action: () => void): () => void {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  return () => void (timer ??= setTimeout(() => (timer = undefined, action()), ms));
+}

@@ -1,0 +1,74 @@
+/** One piece of background work, from its start to its recorded outcome. @module */
+import { toFailure } from "../../base/log.ts";
+import type { TaskRecord } from "../../history/records.ts";
+import type { Card } from "../../session/events.ts";
+import { OutputTail } from "./output_tail.ts";
+import type { TaskOutcome } from "./runner_protocol.ts";
+
+/** What the code that does a task's work is given. */
+export interface TaskRun {
+  /** Aborts when the task is to stop. */
+  signal: AbortSignal;
+  output(text: string): void;
+  backlog(): Promise<void> | undefined;
+}
+
+export class Task {
+  record: TaskRecord;
+  readonly output: OutputTail = new OutputTail();
+  /** Absent while the editor has not been shown the call that started it. */
+  card?: Card;
+  note?: string;
+  /** How many calls are waiting for the outcome. If there are none, the model has to be told of it. */
+  waiters = 0;
+  done: Promise<void> = Promise.resolve();
+  readonly #stop = new AbortController();
+
+  constructor(record: TaskRecord) {
+    this.record = record;
+  }
+
+  get running(): boolean {
+    return this.record.state === "running";
+  }
+
+  get signal(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  follow(work: Promise<TaskOutcome>, onEnd: () => void): void {
+    this.done = work.catch((error): TaskOutcome => ({
+      state: this.signal.aborted ? "stopped" : "failed",
+      note: toFailure(error).message,
+    }))
+      .then(({ note, ...outcome }) => {
+        this.record = { ...this.record, ...outcome };
+        this.note = note;
+        onEnd();
+      });
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  report(): {
+    taskId: string;
+    state: string;
+    output: string;
+    truncated: boolean;
+    sessionId?: string;
+    exitCode?: number;
+    error?: string;
+  } {
+    const { taskId, state, sessionId, exitCode } = this.record;
+    return { taskId, state, sessionId, exitCode, error: this.note, ...this.output.read() };
+  }
+}
+
+/** How a task's card ends. */
+export function endOfCard({ state, exitCode }: TaskRecord, note?: string): Partial<Card> {
+  const status = state === "completed" ? "completed" : state === "stopped" ? "cancelled" : "failed";
+  const text = note ?? (state === "interrupted" ? "Interrupted" : state === "stopped" ? "Stopped" : undefined);
+  return { status, exitCode, content: text ? [{ type: "text", text }] : [] };
+}

@@ -1,0 +1,168 @@
+/** The commands that change how the session, or pi, behaves. @module */
+import { dirname, join, resolve } from "node:path";
+import { expandHome, makePrivateDir, stat, statePath } from "../../base/disk.ts";
+import { Failure, oneOf } from "../../base/failure.ts";
+import { bullets, code } from "../../base/text.ts";
+import { providerFailure } from "../../pi/failures.ts";
+import { approvalsOf, saveApprovals } from "../../permissions/approvals.ts";
+import type { Choice } from "../../session/events.ts";
+import type { Command, Feature } from "../../session/feature.ts";
+import type { Session } from "../../session/session.ts";
+import { ignore, onAbort } from "../../base/async.ts";
+
+const SAVED_GLOBALLY = "This is saved in pi's settings, so it holds for every session, in the terminal too.";
+const QUEUE_MODES = ["all", "one-at-a-time"] as const;
+
+export function settingCommands(session: Session): Feature {
+  const { choices } = session;
+  return {
+    commands: [
+      {
+        name: "model",
+        description: "Show or choose the model",
+        hint: "provider/model",
+        async run(args) {
+          if (!args) return listChoices(choices.options.model);
+          await choices.setModel(matchModel(choices.options.model.choices, args));
+          return `The model is now ${code(choices.options.model.current)}.`;
+        },
+      },
+      {
+        name: "thinking",
+        description: "Show or choose the thinking level",
+        hint: "level",
+        async run(args) {
+          if (!args) return listChoices(choices.options.thinking);
+          await choices.setThinking(args);
+          return `The thinking level is now ${choices.options.thinking.current}.`;
+        },
+      },
+      {
+        name: "compact",
+        description: "Summarise the conversation to free context",
+        hint: "what to keep",
+        async run(args, { signal }) {
+          const pi = await session.prepare();
+          await session.choices.requireModel(signal);
+          const stopListening = onAbort(signal, () => pi.send({ type: "abort" }, ignore));
+          try {
+            await pi.request({ type: "compact", customInstructions: args || undefined });
+          } catch (error) {
+            const failure = providerFailure(error);
+            if (/^(Nothing to compact|Already compacted)/.test(failure.message)) return `${failure.message}.`;
+            throw failure;
+          } finally {
+            stopListening();
+          }
+        },
+      },
+      {
+        name: "autocompact",
+        description: "Switch automatic compaction on or off, for every session",
+        hint: "on | off | toggle",
+        async run(args) {
+          const pi = await session.pi.get();
+          const was = (await pi.request({ type: "get_state" })).autoCompactionEnabled;
+          if (!args) return `Automatic compaction is ${was ? "on" : "off"}.`;
+          const enabled =
+            { on: true, off: false, toggle: !was }[oneOf("the setting", args, ["on", "off", "toggle"] as const)];
+          await pi.request({ type: "set_auto_compaction", enabled });
+          return `Automatic compaction is now ${enabled ? "on" : "off"}. ${SAVED_GLOBALLY}`;
+        },
+      },
+      queueMode(session, "steering"),
+      queueMode(session, "follow-up"),
+      {
+        name: "export",
+        description: "Save the session as a web page",
+        hint: "file.html",
+        async run(args) {
+          if (!session.pi.file) return "There is nothing to export yet.";
+          // By default it stays out of the project, where it could be committed by mistake.
+          const outputPath = args
+            ? resolve(session.roots.cwd, expandHome(args))
+            : join(makePrivateDir(statePath("exports")), `${session.id}.html`);
+          if (!/\.html?$/i.test(outputPath)) {
+            throw new Failure("invalid", `Cannot export to "${args}": give a name that ends in .html`);
+          }
+          if (args && stat(outputPath)) throw new Failure("refused", `Cannot export to "${args}" as it exists`);
+          session.roots.requireFolderOf(outputPath);
+          Deno.mkdirSync(dirname(outputPath), { recursive: true });
+          const { path } = await (await session.pi.get()).request({ type: "export_html", outputPath });
+          return `Exported to ${code(path)}.`;
+        },
+      },
+      {
+        name: "reload",
+        description: "Reload extensions, skills, templates and MCP servers",
+        async run() {
+          await Promise.all(session.features.map((feature) => feature.reload?.()));
+          await session.setUp();
+          await session.pi.call("reload");
+          await session.pi.describe();
+          return "Reloaded.";
+        },
+      },
+      {
+        name: "approvals",
+        description: 'Show or forget this project\'s "always allow" answers',
+        hint: "forget [number]",
+        run: (args) => approvals(session.roots.cwd, args),
+      },
+    ],
+  };
+}
+
+function queueMode(session: Session, name: "steering" | "follow-up"): Command {
+  return {
+    name,
+    description: `Choose how pi takes queued ${name} messages, for every session`,
+    hint: QUEUE_MODES.join(" | "),
+    async run(args) {
+      const pi = await session.pi.get();
+      const steering = name === "steering";
+      if (!args) {
+        return `The ${name} mode is ${
+          (await pi.request({ type: "get_state" }))[steering ? "steeringMode" : "followUpMode"]
+        }.`;
+      }
+      await pi.request({
+        type: steering ? "set_steering_mode" : "set_follow_up_mode",
+        mode: oneOf("the mode", args, QUEUE_MODES),
+      });
+      return `The ${name} mode is now ${args}. ${SAVED_GLOBALLY}`;
+    },
+  };
+}
+
+function listChoices({ current, choices }: { current: string; choices: Choice[] }): string {
+  return bullets(choices.map(({ value }) => `${code(value)}${value === current ? " (current)" : ""}`));
+}
+
+/** Accepts any part of a name that fits a single model. */
+function matchModel(choices: Choice[], text: string): string {
+  const values = choices.map(({ value }) => value);
+  const tests = [
+    (value: string) => value === text,
+    (value: string) => value.endsWith(`/${text}`),
+    (value: string) => value.toLowerCase().includes(text.toLowerCase()),
+  ];
+  const matches = tests.map((test) => values.filter(test)).find((found) => found.length > 0) ?? [text];
+  return matches.length === 1 ? matches[0] : oneOf("the model", text, matches);
+}
+
+function approvals(cwd: string, args: string): string {
+  const keys = approvalsOf(cwd);
+  if (!args) {
+    return keys.length > 0
+      ? keys.map((key, index) => `${index + 1}. ${code(key)}`).join("\n")
+      : "Nothing is remembered for this project.";
+  }
+  const match = args.match(/^(?:forget|clear)(?:\s+(?:all|(\d+)))?$/);
+  const forgotten = match?.[1] ? keys.filter((_, index) => index + 1 === Number(match[1])) : keys;
+  if (!match || (match[1] && forgotten.length === 0)) {
+    throw new Failure("invalid", `Cannot do "${args}": use "/approvals forget", or add a number from the list`);
+  }
+  saveApprovals(cwd, keys.filter((key) => !forgotten.includes(key)));
+  return forgotten.length > 0 ? `Forgotten:\n\n${bullets(forgotten.map(code))}` : "Nothing was remembered.";
+}

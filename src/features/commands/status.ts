@@ -1,0 +1,127 @@
+/** The commands that report on the session, and the summary shown as it starts. @module */
+import { basename, dirname, join } from "node:path";
+import { NAME, publicCommand, VERSION } from "../../base/self.ts";
+import { bullets, code, commandLine, escapeMarkdown, fence, oneLine, plural, stripAnsi } from "../../base/text.ts";
+import type { Feature } from "../../session/feature.ts";
+
+import type { Session } from "../../session/session.ts";
+
+const CHANGELOG_RELEASES = 3;
+
+export function statusCommands(session: Session): Feature {
+  /** What extensions would put in the terminal's footer and widgets. */
+  const statuses = new Map<string, string>();
+  const status = (): Promise<string> => report(session, statuses);
+  let greeted = false;
+  return {
+    commands: [
+      { name: "status", description: "Show the model, mode, cost and loaded resources", run: status },
+      { name: "session", description: "Show the session, and how to continue it in a terminal", run: status },
+      { name: "queue", description: "Show the input that is waiting", run: () => queue(session) },
+      { name: "changelog", description: "Show what is new in pi", run: () => changelog(session) },
+      {
+        name: "mcp",
+        description: "Show the MCP servers",
+        hint: "a subcommand of pi's /mcp",
+        run: (args) => servers(session, args),
+      },
+    ],
+
+    piEvent(event) {
+      if (event.type !== "extension_ui_request" || (event.method !== "setStatus" && event.method !== "setWidget")) {
+        return;
+      }
+      const [key, text] = event.method === "setStatus"
+        ? [event.statusKey, event.statusText]
+        : [event.widgetKey, event.widgetLines?.join(" ")];
+      if (text) statuses.set(key, oneLine(stripAnsi(text), 200));
+      else statuses.delete(key);
+    },
+
+    // Waiting its turn, it would only ever find the queue empty.
+    intercept(prompt) {
+      if (prompt.command?.name === "queue") session.answer(queue(session));
+      return prompt.command?.name === "queue";
+    },
+
+    opened() {
+      const { quietStartup, version } = session.pi.info;
+      if (greeted || quietStartup || session.parent || !session.editor.can.notices) return;
+      greeted = true;
+      session.notify("info", `pi ${version}`, resourceSummary(session));
+    },
+  };
+}
+
+export function resourceSummary(session: Session): string {
+  const { contextFiles, skills, prompts, extensions } = session.pi.info.resources;
+  const added = session.features.flatMap((feature) => feature.loadout?.().contextFiles ?? []);
+  return [
+    plural(contextFiles.length + added.length, "context file"),
+    plural(skills.length, "skill"),
+    plural(prompts.length, "prompt template"),
+    plural(extensions.length, "extension"),
+  ].join(", ");
+}
+
+async function report(session: Session, statuses: Map<string, string>): Promise<string> {
+  const { tokens, cost, contextUsage } = await session.pi.call("stats");
+  const { info, file } = session.pi;
+  const { model, thinking, mode } = session.choices.options;
+  const count = (value: number): string => value.toLocaleString("en-US");
+  const names = (label: string, paths: string[]): string[] =>
+    paths.length > 0 ? [`${label}: ${paths.map(code).join(", ")}`] : [];
+  const { contextFiles, skills, prompts, extensions } = info.resources;
+  const lines = [
+    `Versions: ${NAME} ${VERSION}, pi ${info.version}`,
+    `Session: ${escapeMarkdown(session.title ?? "untitled")} (${code(session.id)})`,
+    `Folder: ${session.roots.folders.map(code).join(", ")} (${info.trust})`,
+    `Model: ${code(model.current)}, thinking ${thinking.current}`,
+    `Mode: ${mode.current}`,
+    `Tokens: ${count(tokens.input)} in, ${count(tokens.output)} out, ${count(tokens.cacheRead)} from the cache`,
+    ...contextUsage
+      ? [
+        `Context: ${contextUsage.tokens === null ? "unknown" : count(contextUsage.tokens)} of ${
+          count(contextUsage.contextWindow)
+        }`,
+      ]
+      : [],
+    `Cost: $${cost.toFixed(4)}`,
+    ...names("Context files", contextFiles.map((path) => session.roots.display(path))),
+    ...names(
+      "Skills",
+      skills.map((path) => basename(path) === "SKILL.md" ? basename(dirname(path)) : basename(path, ".md")),
+    ),
+    ...names("Prompt templates", prompts.map((path) => basename(path, ".md"))),
+    ...names("Extensions", extensions.map((path) => session.roots.display(path))),
+    ...statuses.entries().map(([key, text]) => escapeMarkdown(`${key}: ${text}`)),
+  ];
+  const terminal = file
+    ? `\n\nTo continue in a terminal:\n\n${fence(commandLine(publicCommand(["pi", "--session", file])), "sh")}`
+    : "";
+  return bullets(lines) + terminal;
+}
+
+function queue({ turns }: Session): string {
+  const { waiting } = turns;
+  return waiting.length > 0
+    ? bullets(waiting.map(({ typed }) => escapeMarkdown(oneLine(typed, 200))))
+    : "No input is waiting.";
+}
+
+function changelog(session: Session): string {
+  const text = Deno.readTextFileSync(join(session.pi.info.packageDir, "CHANGELOG.md"));
+  return text.split(/^(?=## )/m).slice(1, 1 + CHANGELOG_RELEASES).join("").trim();
+}
+
+/** pi reports on the servers of its own configuration, through notices. */
+async function servers(session: Session, args: string): Promise<string | void> {
+  const pi = await session.prepare();
+  if (session.pi.info.commands.some(({ name, source }) => name === "mcp" && source === "extension")) {
+    await pi.request({ type: "prompt", message: `/mcp ${args}`.trim() });
+  }
+  const lines = session.features.flatMap((feature) => feature.servers?.() ?? []);
+  if (!args) {
+    return lines.length > 0 ? `From the editor:\n\n${bullets(lines)}` : "The editor has passed no MCP servers.";
+  }
+}

@@ -1,0 +1,193 @@
+/** A JetBrains IDE as a feature: how far it stands in for pi's own tools, by the mode and by its health. @module */
+import type { Input } from "../../channel/protocol.ts";
+import { abortable, ignore, within } from "../../base/async.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
+import { plural } from "../../base/text.ts";
+import type { Connection } from "../mcp/connection.ts";
+import { FIRST_PROMPT_WAIT_MS, McpHub } from "../mcp/hub.ts";
+import { EDITING_TOOLS, isReadable, READING_TOOLS } from "../../permissions/action.ts";
+import { describeCall } from "../../session/transcript/cards.ts";
+import type { Card, Ending } from "../../session/events.ts";
+import type { Feature, HostedTool } from "../../session/feature.ts";
+import type { Session } from "../../session/session.ts";
+import type { Turn } from "../../session/turn/turn.ts";
+import { scannedChanges, startScan } from "../changes/scans.ts";
+import { isUntouched } from "../../workspace/changes.ts";
+import { inspect } from "./after_turn.ts";
+import { effectOf } from "./catalog.ts";
+import { declaredRoot, IDE_SERVERS } from "./descriptor.ts";
+import { refuseOutside } from "./edits.ts";
+import { IdeProject } from "./project.ts";
+import { SKILL_READER, skillReader } from "./skill_reader.ts";
+import { describeIdeCall, type IdeTool, ideTools, pathsOf } from "./ide_tools.ts";
+
+export interface IdeSettings {
+  ideMode: "off" | "assist" | "prefer" | "required";
+  ideExtraTools?: string[];
+  ideInspect: boolean;
+  ideMutations: boolean;
+}
+
+const FILE_TOOLS = [...READING_TOOLS, ...EDITING_TOOLS];
+const CHECK_MS = 2000;
+/** How long a prompt that can do without the IDE waits for its return. */
+const RETURN_MS = 500;
+
+const ASSIST = "The ide_ tools reach the user's IDE. It does better than text tools at finding symbols and their " +
+  "usages, renaming, building and running configurations, so use it for those.";
+const DRIVE =
+  "Read, search, create and edit the project's files only with the ide_ tools, never with shell commands. " +
+  `Read skills and images with ${SKILL_READER}.`;
+
+export class Ide implements Feature {
+  readonly #session: Session;
+  readonly #settings: IdeSettings;
+  #found?: { project: IdeProject; tools: IdeTool[] };
+  /** Why the IDE cannot stand in for pi's tools, as the user was last told. */
+  #problem?: string;
+  #checking?: Promise<string | undefined>;
+  /** The last turn that began with the IDE in charge of edits. */
+  #watched?: Turn;
+
+  constructor(session: Session, settings: IdeSettings) {
+    this.#session = session;
+    this.#settings = settings;
+  }
+
+  async beforeTurn(turn: Turn): Promise<void> {
+    const { ideMode, ideMutations } = this.#settings;
+    const connection = this.#connection;
+    if (!connection && ideMode !== "required") return void (this.#found = undefined);
+    const relied = ideMode === "prefer" || ideMode === "required";
+    // The hub has just begun another attempt. A first one has had its time already.
+    if (connection?.problem) {
+      await abortable(
+        within(relied ? FIRST_PROMPT_WAIT_MS : RETURN_MS, Promise.resolve(connection.connecting)),
+        turn.signal,
+      );
+    }
+    const problem = await abortable(this.#check(), turn.signal);
+    if (problem && ideMode === "required") {
+      throw new Failure("request", `Cannot work without the IDE, as PI_ACP_IDE_MODE is "required", and ${problem}`);
+    }
+    if (ideMode === "prefer" && problem !== this.#problem) {
+      if (problem) {
+        this.#session.notify(
+          "warning",
+          "pi is using its own file tools instead of the IDE's",
+          `The IDE cannot be used: ${problem}`,
+        );
+      } else this.#session.notify("info", "pi is using the IDE's file tools again");
+    }
+    this.#problem = problem;
+    if (this.#drives && ideMutations && !this.#session.parent) await startScan(this.#session, this.#watched = turn);
+  }
+
+  async afterTurn(turn: Turn, { reason }: Ending): Promise<void> {
+    const session = this.#session;
+    const { ideMode, ideInspect } = this.#settings;
+    if (session.parent) return;
+    const others = this.#watched === turn ? await this.#otherChanges(turn) : [];
+    if (others.length > 0) {
+      turn.facts.mutationViolations = others;
+      session.notify(
+        "warning",
+        `${plural(others.length, "file")} changed outside the IDE`,
+        others.slice(0, 20).map((path) => session.roots.display(path)).join("\n"),
+      );
+    }
+    const goesOn = turn.followUps.length > 0;
+    if (ideMode === "off" || !ideInspect || reason === "cancelled" || goesOn || !this.#project) return;
+    await inspect(session, this.#project, [...new Set([...turn.edited.keys(), ...others])], turn.signal);
+  }
+
+  tools(): HostedTool[] {
+    // The IDE has come back, or changed its tools, in the middle of a turn.
+    if (!this.#project && this.#connection?.link && this.#found && !this.#checking) {
+      this.#check().then(() => this.#session.syncSoon(), ignore);
+    }
+    return [...this.#project ? this.#found!.tools : [], ...this.#withdraws ? [skillReader(this.#session)] : []];
+  }
+
+  loadout: Feature["loadout"] = () => {
+    const project = this.#project;
+    const guidance = !project || this.#settings.ideMode === "off"
+      ? ""
+      : `${this.#drives ? `${DRIVE} ` : ""}${ASSIST} Its paths are relative to ${project.root}.`;
+    return { withdrawn: this.#withdraws ? FILE_TOOLS : [], sections: { ide: guidance } };
+  };
+
+  veto(name: string, input: Input): string | undefined {
+    const session = this.#session;
+    if (this.#withdraws && FILE_TOOLS.includes(name)) return `The ${name} tool is withdrawn: use the IDE's tools`;
+    const tool = this.#found?.tools.find((tool) => tool.name === name)?.original;
+    if (!tool) return undefined;
+    const paths = pathsOf(this.#found!.project, tool, input);
+    if (effectOf(tool) === "edit") return refuseOutside(session, paths);
+    const outside = this.#settings.ideMode === "required" && paths.find((path) => !isReadable(session, path));
+    return outside ? `${outside} is outside the session's folders` : undefined;
+  }
+
+  describe(name: string, input: Input | undefined): Partial<Card> | undefined {
+    const session = this.#session;
+    if (name === SKILL_READER) return describeCall(session.roots, "read", input);
+    if (!name.startsWith("ide_")) return undefined;
+    const root = this.#found?.project.root ?? session.place.setup.mcpServers.map(declaredRoot).find(Boolean) ??
+      session.roots.cwd;
+    return describeIdeCall(root, session, name, input);
+  }
+
+  get #connection(): Connection | undefined {
+    const claimed = this.#session.feature(McpHub).connections.filter(IDE_SERVERS.claims);
+    return claimed.find(({ link }) => link) ?? claimed[0];
+  }
+
+  /** The IDE, while it is connected and on this project. */
+  get #project(): IdeProject | undefined {
+    return this.#found?.project.current ? this.#found.project : undefined;
+  }
+
+  get #drives(): boolean {
+    return ["prefer", "required"].includes(this.#settings.ideMode) && this.#project?.lacks.length === 0;
+  }
+
+  get #withdraws(): boolean {
+    return this.#drives || this.#settings.ideMode === "required";
+  }
+
+  /** Asks the IDE how it is, and gives what keeps it from standing in for pi's tools. */
+  #check(): Promise<string | undefined> {
+    const session = this.#session;
+    const connection = this.#connection;
+    const look = async (): Promise<string | undefined> => {
+      try {
+        if (!connection) throw new Error('the editor has not passed its MCP server: switch on "use_idea_mcp"');
+        if (!connection.link) {
+          throw new Error(`it does not answer${connection.problem ? `: ${connection.problem}` : ""}`);
+        }
+        const project = await IdeProject.find(connection, session.roots.cwd, {
+          session,
+          signal: AbortSignal.timeout(CHECK_MS),
+        });
+        const { ideMode, ideExtraTools: extra = [] } = this.#settings;
+        const drives = ["prefer", "required"].includes(ideMode) && project.lacks.length === 0;
+        this.#found = { project, tools: ideTools(session, project, { extra, drives, strict: ideMode === "required" }) };
+        return project.lacks.length > 0 ? `it offers no tool to ${project.lacks.join(", ")}` : undefined;
+      } catch (error) {
+        this.#found = undefined;
+        return messageOf(error);
+      }
+    };
+    return this.#checking ??= look().finally(() => this.#checking = undefined);
+  }
+
+  /** Files that the IDE did not change, or that changed again after it had. */
+  async #otherChanges(turn: Turn): Promise<string[]> {
+    const others: string[] = [];
+    for (const path of await scannedChanges(this.#session, turn) ?? []) {
+      const last = turn.edited.get(path);
+      if (!last || !isUntouched(last, await this.#session.files.read(path))) others.push(path);
+    }
+    return others;
+  }
+}

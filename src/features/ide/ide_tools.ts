@@ -1,0 +1,147 @@
+/** The IDE's tools as the model gets them, with their cards and their place in the permission modes. @module */
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import type { Input } from "../../channel/protocol.ts";
+import { ignore } from "../../base/async.ts";
+import { oneLine } from "../../base/text.ts";
+import { MAX_LISTED_TOOLS } from "../mcp/hub.ts";
+import { callOptions, declarationOf, modelName, toolResult } from "../mcp/server_tools.ts";
+import { commandAccess, isReadable } from "../../permissions/action.ts";
+import { withHint } from "../../session/transcript/cards.ts";
+import type { Card } from "../../session/events.ts";
+import type { HostedCall, HostedTool } from "../../session/feature.ts";
+import { type Access, editAccess, toolAccess } from "../../permissions/modes.ts";
+import type { Session } from "../../session/session.ts";
+import { filePath } from "../../workspace/roots.ts";
+import { effectOf, isHidden, KNOWN_TOOLS } from "./catalog.ts";
+import { editThroughIde, namedPaths } from "./edits.ts";
+import { dataOf, type IdeProject, resolveFrom } from "./project.ts";
+
+const FILES_OPENED = 10;
+const RESULT_PATH = /^(filePath|declarationFile|activeFilePath|file|files|openFiles)$/;
+
+export interface IdeRules {
+  extra: string[];
+  /** Changed files open in the editor, and results outside the roots are flagged. */
+  drives: boolean;
+  /** Results outside the roots are refused. */
+  strict: boolean;
+}
+
+export type IdeTool = HostedTool & { original: string };
+
+export function ideTools(session: Session, project: IdeProject, rules: IdeRules): IdeTool[] {
+  const taken = new Set<string>();
+  const offered = project.tools.filter(({ name }) => !isHidden(name, rules.extra));
+  return offered.map((tool) => {
+    const name = modelName(`ide_${project.connection.server.name}_${tool.name}`, taken);
+    return {
+      ...declarationOf(tool),
+      name,
+      original: tool.name,
+      deferred: offered.length > MAX_LISTED_TOOLS && !KNOWN_TOOLS.has(tool.name),
+      access: (input) => accessOf(session, name, tool.name, input, pathsOf(project, tool.name, input)),
+      run: async (call) => toolResult(await run(session, project, tool.name, call, rules)),
+    };
+  });
+}
+
+/** Absolute paths. A library's address, such as `jar://…`, counts as the file that holds it. */
+export function pathsOf(project: IdeProject, tool: string, input: Input): string[] {
+  return namedPaths(tool, input).map((path) => placeOf(project, path));
+}
+
+/** Works from the name alone, so that it serves a replay too. */
+export function describeIdeCall(
+  root: string,
+  session: Session,
+  name: string,
+  input: Input | undefined,
+): Partial<Card> | undefined {
+  if (!name.startsWith("ide_")) return undefined;
+  const [tool, known] = KNOWN_TOOLS.entries().find(([tool]) => name.endsWith(`_${tool}`)) ?? [];
+  if (!tool || !known) return { kind: "other", title: withHint(name.slice("ide_".length), input) };
+  const paths = input ? namedPaths(tool, input) : [];
+  const subject = tool === "rename_refactoring" && input
+    ? `${input.symbolName} to ${input.newName}`
+    : input?.q ?? input?.searchText ?? input?.regexPattern ?? input?.globPattern ?? input?.nameKeyword ??
+      input?.command ?? input?.configurationName ?? input?.symbolFqn ?? paths.join(", ");
+  const line = [input?.line, input?.offset, input?.start_line].find((value) =>
+    Number.isInteger(value) && Number(value) > 0
+  ) as number | undefined;
+  return {
+    kind: known.kind,
+    title: `${known.title} ${oneLine(String(subject), 200)}`.trim(),
+    locations: paths.filter((path) => !path.includes("://")).map((path) => ({
+      path: session.roots.resolve(resolveFrom(root, path)),
+      line,
+    })),
+    mcp: { server: name.slice("ide_".length, -tool.length - 1), tool },
+  };
+}
+
+function accessOf(session: Session, name: string, tool: string, input: Input, paths: string[]): Access {
+  if (tool === "execute_terminal_command" && typeof input.command === "string") {
+    // The IDE's terminal may be in any folder, so nothing run there counts as a read.
+    return { ...commandAccess(session, "bash", input.command), effect: "other" };
+  }
+  const effect = effectOf(tool);
+  if (effect === "edit") return editAccess(name, paths.every((path) => session.roots.allowsEdit(path)));
+  const outside = effect === "read" ? paths.find((path) => !isReadable(session, path)) : undefined;
+  return outside
+    ? { effect: "read_outside", approval: { label: `reading ${outside}`, keys: [`read ${outside}`] } }
+    : toolAccess(name, effect);
+}
+
+async function run(
+  session: Session,
+  project: IdeProject,
+  tool: string,
+  call: HostedCall,
+  { drives, strict }: IdeRules,
+): Promise<CallToolResult> {
+  const options = callOptions(session, call);
+  if (effectOf(tool) === "edit") {
+    const { result, changes } = await editThroughIde(session, project, tool, call);
+    for (const { path } of changes.filter(({ kind }) => drives && kind !== "delete").slice(0, FILES_OPENED)) {
+      await project.call("open_file_in_editor", { filePath: project.relative(path) }, options).catch(ignore);
+    }
+    return result;
+  }
+  const shown = KNOWN_TOOLS.get(tool)?.gives?.includes("read") ? pathsOf(project, tool, call.input) : [];
+  for (const path of shown) await session.files.readForTool(path, true, call.signal);
+  const result = await project.call(tool, call.input, options);
+  if (!drives || effectOf(tool) !== "read" || result.isError) return result;
+
+  const outside = new Set(pathsOf(project, tool, call.input).filter((path) => !isReadable(session, path)));
+  const isInside = (path: string): boolean =>
+    session.roots.contains(placeOf(project, path)) || (outside.add(path), false);
+  const data = dataOf(result);
+  const inside = typeof data === "object" ? withoutOutside(data, isInside) : undefined;
+  if (outside.size === 0) return result;
+  if (strict) {
+    const text = `${
+      JSON.stringify(inside ?? {})
+    }\n[Results in ${outside.size} file(s) outside the session's folders were refused]`;
+    return { content: [{ type: "text", text }] };
+  }
+  const flag = `[Outside the session's folders: ${[...outside].slice(0, 20).join(", ")}]`;
+  return { ...result, content: [...result.content, { type: "text", text: flag }] };
+}
+
+/** Drops each object that names a file outside, and each such name in a list. */
+function withoutOutside(value: unknown, isInside: (path: string) => boolean, key = ""): unknown {
+  if (typeof value === "string") return !RESULT_PATH.test(key) || isInside(value) ? value : undefined;
+  if (Array.isArray(value)) {
+    return value.map((item) => withoutOutside(item, isInside, key)).filter((item) => item !== undefined);
+  }
+  if (typeof value !== "object" || value === null) return value;
+  const entries = Object.entries(value).map(([name, inner]) => [name, withoutOutside(inner, isInside, name)] as const);
+  return entries.some(([name, inner]) => RESULT_PATH.test(name) && inner === undefined)
+    ? undefined
+    : Object.fromEntries(entries);
+}
+
+function placeOf(project: IdeProject, path: string): string {
+  const [, scheme, rest] = path.match(/^(\w{2,}):\/\/(.*)/) ?? [];
+  return project.resolve(!scheme ? path : (scheme === "file" && filePath(path)) || `/${rest}`);
+}

@@ -1,0 +1,124 @@
+/** One of the editor's servers over time: connects, and keeps trying. Invariant: its errors hold none of its secrets. @module */
+import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
+import type { Input } from "../../channel/protocol.ts";
+import { ignore } from "../../base/async.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
+import { tail } from "../../base/text.ts";
+import type { Session } from "../../session/session.ts";
+import type { McpServer } from "../../session/setup.ts";
+import { hide, secretsOf } from "./secrets.ts";
+import type { CallOptions, McpLink } from "./client.ts";
+
+const RETRY_MS = { first: 500, most: 30_000 };
+/** A link that lasted this long was a success, so the back-off starts again. */
+const STABLE_MS = 10_000;
+
+export class Connection {
+  link?: McpLink;
+  /** Why the last attempt failed. */
+  problem?: string;
+  /** The attempt under way. */
+  connecting?: Promise<void>;
+  /** What the server called itself, when it last answered. */
+  product = "";
+  readonly #routes: McpServer[];
+  readonly #session: Session;
+  readonly #changed: () => void;
+  #life = new AbortController();
+  #failures = 0;
+  #retry?: ReturnType<typeof setTimeout>;
+
+  /** @param routes The ways to reach it, in the order to try them. */
+  constructor(readonly server: McpServer, routes: McpServer[], session: Session, changed: () => void) {
+    this.#routes = routes;
+    this.#session = session;
+    this.#changed = changed;
+  }
+
+  get tools(): Tool[] {
+    return this.link?.tools ?? [];
+  }
+
+  /** Tries now, unless it is connected or trying. */
+  connect(): void {
+    if (this.link || this.connecting) return;
+    clearTimeout(this.#retry);
+    const attempt = this.#attempt(this.#life.signal).finally(() =>
+      this.connecting === attempt && (this.connecting = undefined)
+    );
+    this.connecting = attempt;
+  }
+
+  /** Uses the live link. */
+  async use<T>(work: (link: McpLink) => Promise<T>): Promise<T> {
+    try {
+      if (!this.link) throw new Failure("refused", this.problem ?? "it is not connected");
+      return this.#withoutCredentials(await work(this.link));
+    } catch (error) {
+      throw new Failure("refused", `The MCP server "${this.server.name}" failed: ${this.#redacted(messageOf(error))}`);
+    }
+  }
+
+  call(name: string, input: Input, options: CallOptions): Promise<CallToolResult> {
+    return this.use((link) => link.call(name, input, options));
+  }
+
+  /** Lets go of the server until `connect` is called again. */
+  async disconnect(): Promise<void> {
+    const { link, connecting } = this;
+    clearTimeout(this.#retry);
+    this.#life.abort();
+    this.#life = new AbortController();
+    this.link = this.connecting = this.problem = undefined;
+    this.#failures = 0;
+    await Promise.all([link?.close(), connecting]);
+  }
+
+  async #attempt(signal: AbortSignal): Promise<void> {
+    const { McpLink } = await import("./client.ts");
+    const problems: string[] = [];
+    // A command that is only a fallback may be a heavy one, so it is not run at every retry.
+    const routes = this.#routes.filter((route, index) => index === 0 || route.type !== "stdio" || this.#failures <= 1);
+    for (const route of routes) {
+      try {
+        signal.throwIfAborted();
+        const since = Date.now();
+        const link = new McpLink(route, this.#session, {
+          toolsChanged: this.#changed,
+          lost: (reason) => {
+            if (Date.now() - since > STABLE_MS) this.#failures = 0;
+            this.#failed(reason);
+          },
+        });
+        await link.connect(signal);
+        if (signal.aborted) return await link.close().catch(ignore);
+        Object.assign(this, { link, problem: undefined, product: link.client.getServerVersion()?.name ?? "" });
+        return this.#changed();
+      } catch (error) {
+        problems.push(messageOf(error));
+      }
+    }
+    if (!signal.aborted) this.#failed([...new Set(problems)].join("\n"));
+  }
+
+  #failed(reason: string): void {
+    this.link = undefined;
+    this.problem = tail(this.#redacted(reason), 600);
+    this.#retry = setTimeout(() => this.connect(), Math.min(RETRY_MS.first * 2 ** this.#failures++, RETRY_MS.most));
+    this.#changed();
+  }
+
+  /** A server, or an HTTP library, may quote what it was given. */
+  #redacted(text: string): string {
+    return hide(secretsOf(this.server, "error"), text).replace(
+      /(https?:\/\/)(?:[^\s/]*@)?([^\s?)]*)(?:\?[^\s)]*)?/g,
+      "$1$2",
+    );
+  }
+
+  #withoutCredentials<T>(result: T): T {
+    const secrets = secretsOf(this.server, "result");
+    if (secrets.length === 0) return result;
+    return JSON.parse(JSON.stringify(result, (_key, part) => typeof part === "string" ? hide(secrets, part) : part));
+  }
+}

@@ -1,0 +1,141 @@
+/** The editor's MCP servers, as a feature. Subagents share the connections of the session above them. @module */
+import type { Input } from "../../channel/protocol.ts";
+import { abortable, within } from "../../base/async.ts";
+import { code, escapeMarkdown, oneLine, plural } from "../../base/text.ts";
+import type { Card } from "../../session/events.ts";
+import type { Feature, HostedTool } from "../../session/feature.ts";
+import type { Session } from "../../session/session.ts";
+import type { McpServer } from "../../session/setup.ts";
+import type { Turn } from "../../session/turn/turn.ts";
+import { Connection } from "./connection.ts";
+import { describeMcpCall, serverTools } from "./server_tools.ts";
+
+export const FIRST_PROMPT_WAIT_MS = 5000;
+/** Past this many tools, the model finds those of the largest servers by search. */
+export const MAX_LISTED_TOOLS = 40;
+
+/** Servers that another feature presents in its own way. */
+export interface SpecialServers {
+  routes(server: McpServer): McpServer[];
+  claims(connection: Connection): boolean;
+}
+
+export class McpHub implements Feature {
+  readonly #session: Session;
+  readonly #special: SpecialServers;
+  #own: Connection[] = [];
+  /** Those whose present outage the user has been told of. */
+  readonly #reported = new WeakSet<Connection>();
+  /** Whether a prompt has given the servers their time since they were last started. */
+  #awaited = false;
+  #tools?: { from: unknown[]; tools: HostedTool[] };
+
+  constructor(session: Session, special: SpecialServers) {
+    this.#session = session;
+    this.#special = special;
+  }
+
+  get connections(): Connection[] {
+    return this.#session.root.feature(McpHub).#own;
+  }
+
+  /** Keeps the servers that are unchanged. It does not wait for the new ones. */
+  setUp(): void {
+    const session = this.#session;
+    if (session.parent) return;
+    const before = new Map(this.#own.map((connection) => [JSON.stringify(connection.server), connection]));
+    this.#own = session.place.setup.mcpServers.map((server) => {
+      const kept = before.get(JSON.stringify(server));
+      if (before.delete(JSON.stringify(server))) return kept!;
+      this.#awaited = false;
+      const connection: Connection = new Connection(
+        server,
+        this.#special.routes(server),
+        session,
+        () => this.#changed(connection),
+      );
+      return connection;
+    });
+    for (const gone of before.values()) void gone.disconnect();
+    // At first, pi's start goes before them.
+    if (session.pi.running) this.#connectAll();
+  }
+
+  piStarted(): void {
+    setImmediate(() => this.#session.closed || this.#connectAll());
+  }
+
+  async beforeTurn({ signal }: Turn): Promise<void> {
+    this.#connectAll();
+    if (this.#awaited) return;
+    await abortable(within(FIRST_PROMPT_WAIT_MS, Promise.all(this.#own.map(({ connecting }) => connecting))), signal);
+    this.#awaited = true;
+    for (const connection of this.#own) if (!connection.link) this.#report(connection, "has not answered yet");
+  }
+
+  tools(): HostedTool[] {
+    const ordinary = this.connections.filter((connection) => connection.link && !this.#special.claims(connection));
+    // This is asked at each call, and a server replaces its list whenever it changes.
+    const from = ordinary.map(({ tools }) => tools);
+    const cached = this.#tools;
+    if (cached?.from.length === from.length && cached.from.every((tools, index) => tools === from[index])) {
+      return cached.tools;
+    }
+    const taken = new Set<string>();
+    const byServer = ordinary.map((connection) => serverTools(connection, this.#session, taken));
+    let listed = 0;
+    const tools = byServer.sort((a, b) => a.length - b.length).flatMap((tools) => {
+      const deferred = (listed += tools.length) > MAX_LISTED_TOOLS;
+      return tools.map((tool) => ({ ...tool, deferred }));
+    });
+    this.#tools = { from, tools };
+    return tools;
+  }
+
+  describe(name: string, input: Input | undefined): Partial<Card> | undefined {
+    return describeMcpCall(name, input);
+  }
+
+  servers(): string[] {
+    return this.connections.map(({ server, link, tools, problem }) =>
+      `${code(server.name)} (${server.type}): ${
+        link
+          ? plural(tools.length, "tool")
+          : problem
+          ? `failed: ${escapeMarkdown(oneLine(problem, 200))}`
+          : "connecting"
+      }`
+    );
+  }
+
+  /** The set-up that follows a reload connects them again. */
+  reload(): Promise<void> {
+    return this.close();
+  }
+
+  sleep(): void {
+    void this.close();
+  }
+
+  async close(): Promise<void> {
+    this.#awaited = false;
+    await Promise.all(this.#own.map((connection) => connection.disconnect()));
+  }
+
+  #connectAll(): void {
+    for (const connection of this.#own) connection.connect();
+  }
+
+  #changed(connection: Connection): void {
+    const session = this.#session;
+    if (connection.link) this.#reported.delete(connection);
+    else this.#report(connection, "is not available", connection.problem);
+    for (const other of [session, ...session.host.children.values()]) if (other.root === session) other.syncSoon();
+  }
+
+  #report(connection: Connection, what: string, why?: string): void {
+    if (this.#reported.has(connection)) return;
+    this.#reported.add(connection);
+    this.#session.notify("warning", `The MCP server "${connection.server.name}" ${what}; Pier keeps trying`, why);
+  }
+}

@@ -1,0 +1,137 @@
+/** An MCP server's tools and resources, as tools for the model. @module */
+import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/client";
+import type { Input, ToolResult } from "../../channel/protocol.ts";
+import { sha256 } from "../../base/disk.ts";
+import { withHint } from "../../session/transcript/cards.ts";
+import type { Card } from "../../session/events.ts";
+import { type HostedCall, type HostedTool, parameters, textResult } from "../../session/feature.ts";
+import { toolAccess } from "../../permissions/modes.ts";
+import type { Session } from "../../session/session.ts";
+import type { CallOptions } from "./client.ts";
+import type { Connection } from "./connection.ts";
+
+/** The longest name that every provider takes. */
+const NAME_LENGTH = 64;
+const MAX_RESULT_LENGTH = 100_000;
+const VIEWABLE = /^image\/(png|jpeg|gif|webp)$/;
+
+/** @param taken The names already given out. */
+export function serverTools(connection: Connection, session: Session, taken: Set<string>): HostedTool[] {
+  const hosted = (
+    tool: Pick<Tool, "name" | "description" | "title"> & { inputSchema: Input },
+    reads: boolean,
+    run: HostedTool["run"],
+  ): HostedTool => {
+    const name = modelName(`mcp__${connection.server.name}__${tool.name}`, taken);
+    return { ...declarationOf(tool), name, access: () => toolAccess(name, reads ? "read" : "other"), run };
+  };
+  const tools = connection.tools.map((tool) =>
+    hosted(
+      tool,
+      tool.annotations?.readOnlyHint === true,
+      async (call) => toolResult(await connection.call(tool.name, call.input, callOptions(session, call))),
+    )
+  );
+  if (!connection.link?.client.getServerCapabilities()?.resources) return tools;
+
+  const listing = {
+    name: "list_resources",
+    description: "List this server's resources and their URI templates.",
+    inputSchema: parameters({}),
+  };
+  const reading = {
+    name: "read_resource",
+    description: "Read one of this server's resources.",
+    inputSchema: parameters({ uri: { type: "string" } }, ["uri"]),
+  };
+  return [
+    ...tools,
+    hosted(listing, true, ({ signal }) =>
+      connection.use(async ({ client }) => {
+        const [{ resources }, templates] = await Promise.all([
+          client.listResources({}, { signal }),
+          client.listResourceTemplates({}, { signal }).catch(() => undefined),
+        ]);
+        return toolResult(
+          textResult(JSON.stringify({ resources, templates: templates?.resourceTemplates })) as CallToolResult,
+        );
+      })),
+    hosted(reading, true, ({ input, signal }) =>
+      connection.use(async ({ client }) => {
+        const { contents } = await client.readResource({ uri: String(input.uri) }, { signal });
+        return toolResult({ content: contents.map((resource) => ({ type: "resource", resource })) });
+      })),
+  ];
+}
+
+export function declarationOf(
+  { name, title, description, inputSchema }: Pick<Tool, "name" | "description" | "title"> & { inputSchema: Input },
+): Pick<HostedTool, "description" | "parameters"> {
+  const { $schema: _dialect, ...schema } = inputSchema;
+  return { description: description || title || name, parameters: { type: "object", properties: {}, ...schema } };
+}
+
+/** A name that providers accept. One that is too long, or taken, ends in a hash. */
+export function modelName(wanted: string, taken: Set<string>): string {
+  const plain = wanted.replace(/[^\w-]/g, "_");
+  const name = plain.length <= NAME_LENGTH && !taken.has(plain)
+    ? plain
+    : `${plain.slice(0, NAME_LENGTH - 9)}_${sha256(taken.has(plain) ? wanted + taken.size : wanted).slice(0, 8)}`;
+  taken.add(name);
+  return name;
+}
+
+export function callOptions(session: Session, { card, signal }: HostedCall): CallOptions {
+  return {
+    session,
+    signal,
+    onProgress: (text) => session.transcript.cards.update(card, { content: [{ type: "text", text }] }),
+  };
+}
+
+export function toolResult({ content = [], structuredContent, isError }: CallToolResult): ToolResult {
+  const blocks = content.map(blockOf);
+  if (structuredContent && !blocks.some(({ type }) => type === "text")) {
+    blocks.push({ type: "text", text: JSON.stringify(structuredContent) });
+  }
+  let room = MAX_RESULT_LENGTH;
+  const fitted = blocks.flatMap((block): ToolResult["content"] => {
+    if (block.type !== "text") return [block];
+    const fits = Math.max(0, room);
+    room -= block.text.length;
+    return fits > 0 ? [{ type: "text", text: block.text.slice(0, fits) }] : [];
+  });
+  if (room < 0) fitted.push({ type: "text", text: `[${-room} more characters are left out: ask for less]` });
+  return { content: fitted, structuredContent: room < 0 ? undefined : structuredContent, isError };
+}
+
+/** Works from the name alone, so that it serves a replay, and the servers of pi's own configuration, too. */
+export function describeMcpCall(name: string, input: Input | undefined): Partial<Card> | undefined {
+  const [, server, tool] = name.match(/^mcp__(.+?)__(.+)$/) ?? [];
+  return server ? { kind: "other", title: withHint(`${tool} (${server})`, input), mcp: { server, tool } } : undefined;
+}
+
+function blockOf(block: ContentBlock): ToolResult["content"][number] {
+  const text = (text: string): ToolResult["content"][number] => ({ type: "text", text });
+  const binary = (data: string, mimeType = "application/octet-stream"): ToolResult["content"][number] => {
+    if (VIEWABLE.test(mimeType)) return { type: "image", data, mimeType };
+    return text(
+      /^text\/|json|xml/.test(mimeType)
+        ? new TextDecoder().decode(Uint8Array.fromBase64(data))
+        : `[${mimeType} content that cannot be shown]`,
+    );
+  };
+  switch (block.type) {
+    case "text":
+      return text(block.text);
+    case "image":
+    case "audio":
+      return binary(block.data, block.mimeType);
+    case "resource_link":
+      return text(`Resource "${block.name}": ${block.uri}`);
+    case "resource":
+      return "text" in block.resource
+        ? text(block.resource.text)
+        : binary(block.resource.blob, block.resource.mimeType);
+  }
+}

@@ -1,0 +1,286 @@
+/** The sessions of one connection: opens, finds and closes them, and holds what they share. @module */
+import { ignore, Lane, onAbort } from "../../base/async.ts";
+import { stat } from "../../base/disk.ts";
+import { homeDir } from "../../base/environment.ts";
+import { Failure, sessionNotFound } from "../../base/failure.ts";
+import { Catalog, type Stored } from "../../history/catalog.ts";
+import { SessionFolders } from "../../history/folders.ts";
+import { lockSession } from "../../history/lock.ts";
+import { lastRecord } from "../../history/records.ts";
+import { readSessionFile, type SessionFile } from "../../history/session_file.ts";
+import type { Launch, PiLauncher } from "../../pi/launcher.ts";
+import type { PiListener, PiProcess } from "../../pi/process.ts";
+import { folderKey } from "../../workspace/roots.ts";
+import type { Editor } from "../editor.ts";
+import type { Ending } from "../events.ts";
+import type { FeatureFactory } from "../feature.ts";
+import { Providers } from "./providers.ts";
+import { Session } from "../session.ts";
+import type { SessionSettings, Setup } from "../setup.ts";
+import { Sleep } from "./sleep.ts";
+
+export interface Runtime {
+  settings: SessionSettings;
+  launcher: PiLauncher;
+  features: FeatureFactory[];
+}
+
+const MAX_SESSIONS = 200;
+/** An editor that has opened a session often prompts at once, and a starting standby would slow that down. */
+const STANDBY_DELAY_MS = { idle: 40, busy: 1000 };
+
+export class Sessions {
+  readonly settings: SessionSettings;
+  readonly features: FeatureFactory[];
+  readonly editor: Editor;
+  readonly catalog: Catalog;
+  readonly providers: Providers = new Providers();
+  /** Subagents at any depth, by id. */
+  readonly children = new Map<string, Session>();
+  /** Told when a session opens, closes or changes state. */
+  readonly watchers = new Set<(session: Session, ending?: Ending) => void>();
+  readonly #launcher: PiLauncher;
+  readonly #open = new Map<string, { session: Session; lock: Disposable }>();
+  readonly #opening = new Set<Session>();
+  readonly #lanes = new Map<string, Lane>();
+  readonly #sleep: Sleep;
+  #standbyTimer?: ReturnType<typeof setTimeout>;
+
+  constructor({ settings, launcher, features }: Runtime, editor: Editor) {
+    this.settings = settings;
+    this.features = features;
+    this.editor = editor;
+    this.#launcher = launcher;
+    this.catalog = new Catalog(new SessionFolders(settings.piArgs));
+    this.#sleep = new Sleep(settings.idleSleep * 60_000);
+  }
+
+  get open(): Session[] {
+    return [...this.#open.values()].map(({ session }) => session).filter((session) => !session.closed);
+  }
+
+  get piArgs(): string[] {
+    return this.settings.piArgs;
+  }
+
+  find(id: string): Session | undefined {
+    const session = this.#open.get(id)?.session;
+    return session?.closed ? undefined : session;
+  }
+
+  /** Also true while it is closing. */
+  isOpen(id: string): boolean {
+    return this.#open.has(id);
+  }
+
+  /** An open session that the editor may make requests of. */
+  get(id: string): Session {
+    this.refuseChild(id);
+    const session = this.find(id);
+    if (!session) throw sessionNotFound(id);
+    this.#sleep.touch(session);
+    return session;
+  }
+
+  refuseChild(id: string): void {
+    if (this.children.has(id) || this.editor.isChild(id)) {
+      throw new Failure("invalid", "Cannot do that to a subagent's session: it can only be cancelled");
+    }
+  }
+
+  stored(id: string, cwd?: string): Stored {
+    this.refuseChild(id);
+    const stored = this.catalog.find(id, cwd ?? this.find(id)?.place.setup.cwd);
+    if (!stored) throw sessionNotFound(id);
+    return stored;
+  }
+
+  async create(setup: Setup, signal: AbortSignal): Promise<Session> {
+    return await this.#admit({ setup }, signal, async (session) => {
+      await session.setUp();
+      const { modelsProblem } = session.pi.info;
+      if (!await session.choices.fallBack()) {
+        throw modelsProblem
+          ? new Failure("refused", `Cannot start a session as pi has no model: ${modelsProblem}`)
+          : new Failure("auth", "Cannot start a session as no model has a credential");
+      }
+      if (modelsProblem) session.notify("warning", "Some of pi's models did not load", modelsProblem);
+      return lockSession(session.id, this.editor.can.name);
+    });
+  }
+
+  /** Opens a stored session, or takes up one that is open. With `beforeReplay`, it shows the history too. */
+  resume(
+    id: string,
+    setup: Setup,
+    { beforeReplay, signal }: { beforeReplay?(): void; signal: AbortSignal },
+  ): Promise<Session> {
+    return this.inOrder(id, async () => {
+      const open = this.find(id);
+      if (open) return await this.#reuse(open, setup, beforeReplay);
+      const stored = this.stored(id, setup.cwd);
+      using held = new DisposableStack();
+      const lock = held.use(lockSession(id, this.editor.can.name));
+      const file = readSessionFile(stored.path);
+      checkFolder(stored.cwd, setup, file);
+      return await this.#admit({ setup, file }, signal, async (session) => {
+        // pi starts while the editor reads.
+        const starting = session.setUp();
+        starting.catch(ignore);
+        if (beforeReplay) await new Promise(setImmediate).then(beforeReplay).then(() => session.replay(file));
+        await starting;
+        await session.choices.fallBack();
+        held.move();
+        return lock;
+      });
+    });
+  }
+
+  /** Cancels at once; the rest waits for an open or a rename that is under way. */
+  close(id: string): Promise<void> {
+    this.refuseChild(id);
+    this.find(id)?.close().catch(ignore);
+    return this.inOrder(id, () => this.closeNow(id));
+  }
+
+  /** `close`, for a job that already has its turn. */
+  async closeNow(id: string): Promise<void> {
+    const entry = this.#open.get(id);
+    if (!entry) return;
+    using _lock = entry.lock;
+    try {
+      await entry.session.close();
+    } finally {
+      this.#open.delete(id);
+      this.#sleep.forget(entry.session);
+      for (const watcher of this.watchers) watcher(entry.session);
+    }
+  }
+
+  async closeAll(): Promise<void> {
+    clearTimeout(this.#standbyTimer);
+    this.#launcher.close();
+    await Promise.allSettled([
+      ...this.#open.keys().map((id) => this.close(id)),
+      ...this.#opening.values().map((session) => session.close()),
+    ]);
+  }
+
+  /** Runs the jobs that open, close or change one session one at a time. */
+  inOrder<T>(id: string, job: () => T | Promise<T>): Promise<T> {
+    const lane = this.#lanes.get(id) ?? new Lane();
+    this.#lanes.set(id, lane);
+    return lane.run(job).finally(() => lane.idle && this.#lanes.get(id) === lane && this.#lanes.delete(id));
+  }
+
+  async launch(launch: Launch, listener: PiListener): Promise<PiProcess> {
+    clearTimeout(this.#standbyTimer);
+    const pi = await this.#launcher.launch(launch, listener);
+    pi.listening.then(
+      () => this.#replenishAfter(STANDBY_DELAY_MS.idle),
+      () => this.#replenishAfter(STANDBY_DELAY_MS.busy),
+    );
+    return pi;
+  }
+
+  /** Asks a pi of no session, which has just read the credentials. */
+  async probe<T>(ask: (pi: PiProcess) => Promise<T>): Promise<T> {
+    const listener = { calls: {} as PiListener["calls"], event: ignore, exited: ignore, backlog: ignore };
+    const pi = await this.launch({ cwd: homeDir(), args: [...this.piArgs, "--no-session", "--no-approve"] }, listener);
+    try {
+      await pi.listening;
+      await pi.extension.call("routeProviders", this.providers.routes);
+      return await ask(pi);
+    } finally {
+      void pi.stop();
+    }
+  }
+
+  touch(session: Session): void {
+    if (session.parent) return;
+    if (this.#open.has(session.id)) this.#sleep.touch(session);
+    for (const watcher of this.watchers) watcher(session);
+  }
+
+  turnEnded(session: Session, ending: Ending): void {
+    if (this.#standbyTimer) this.#replenishAfter(0);
+    for (const watcher of this.watchers) watcher(session, ending);
+  }
+
+  #replenishAfter(ms: number): void {
+    clearTimeout(this.#standbyTimer);
+    this.#standbyTimer = setTimeout(() => {
+      this.#standbyTimer = undefined;
+      const busy = this.#opening.size > 0 || this.open.some((session) => !session.turns.idle);
+      if (busy && ms < STANDBY_DELAY_MS.busy) this.#replenishAfter(STANDBY_DELAY_MS.busy);
+      else this.#launcher.replenish();
+    }, ms);
+  }
+
+  async #admit(
+    options: { setup: Setup; file?: SessionFile },
+    signal: AbortSignal,
+    start: (session: Session) => Promise<Disposable>,
+  ): Promise<Session> {
+    if (this.#open.size + this.#opening.size >= MAX_SESSIONS) {
+      throw new Failure("refused", `Cannot open more than ${MAX_SESSIONS} sessions at once: close one first`);
+    }
+    const session = new Session(this, { ...options, editor: this.editor });
+
+    this.#opening.add(session);
+    const stopListening = onAbort(signal, () => void session.close());
+    try {
+      const lock = await start(session);
+      this.#open.set(session.id, { session, lock });
+      if (session.closed) {
+        await this.closeNow(session.id).then(() =>
+          Promise.reject(new Failure("cancelled", "The request was cancelled"))
+        );
+      }
+      this.touch(session);
+      return session;
+    } catch (error) {
+      await session.close();
+      throw error;
+    } finally {
+      this.#opening.delete(session);
+      stopListening();
+    }
+  }
+
+  async #reuse(session: Session, setup: Setup, beforeReplay?: () => void): Promise<Session> {
+    const replay = beforeReplay !== undefined;
+    checkFolder(session.place.setup.cwd, setup);
+    if (!replay && JSON.stringify(setup) === JSON.stringify(session.place.setup)) return session;
+    await session.turns.inOrder(async () => {
+      // The replay will show whatever a restart finds in the file.
+      if (replay) session.feed.hold("unannounced");
+      try {
+        await session.setUp(setup);
+        const file = replay ? session.read() : undefined;
+        if (replay) session.feed.dropHistory();
+        beforeReplay?.();
+        if (file) await session.replay(file);
+      } catch (error) {
+        session.feed.release("unannounced");
+        throw error;
+      }
+    });
+    return session;
+  }
+}
+
+function checkFolder(cwd: string, setup: Setup, file?: SessionFile): void {
+  if (file && !stat(cwd) && !lastRecord("workspace", file.entries)?.remote) {
+    throw new Failure(
+      "invalid",
+      `Cannot open the session as its folder "${cwd}" is gone: restore it, or fork the session into another`,
+    );
+  }
+  if (folderKey(cwd) !== folderKey(setup.cwd)) {
+    throw new Failure(
+      "invalid",
+      `Cannot open the session in "${setup.cwd}" as it belongs to "${cwd}": fork it to work elsewhere`,
+    );
+  }
+}

@@ -1,0 +1,208 @@
+/** The model, thinking level and mode that the user has chosen. A running turn keeps its model. @module */
+import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
+import { clampThinkingLevel, getSupportedThinkingLevels } from "@earendil-works/pi-ai/models";
+import type { Description, ModelInfo } from "../../channel/protocol.ts";
+import { Lane } from "../../base/async.ts";
+import { Failure, oneOf } from "../../base/failure.ts";
+import type { PiProcess } from "../../pi/process.ts";
+import type { Options } from "../events.ts";
+import { type Mode, MODE_IDS, MODES } from "../../permissions/modes.ts";
+import type { Session } from "../session.ts";
+
+const LEVEL_NAMES = new Map([["xhigh", "Extra high"]]);
+const MODELS_NAMED = 20;
+
+export class Choices {
+  readonly #session: Session;
+  readonly #lane = new Lane();
+  #mode: Mode;
+  /** Chosen, but not given to pi yet. */
+  #pending: { model?: string; thinking?: ModelThinkingLevel } = {};
+  /** What may stand in, if the user agrees, for a model that was missing as the session opened. */
+  #offer?: { wanted: string; other: string };
+  #defaults?: Options["defaults"];
+  #shown = "";
+
+  constructor(session: Session, mode: Mode) {
+    this.#session = session;
+    this.#mode = mode;
+  }
+
+  /** A subagent follows its parent. */
+  get mode(): Mode {
+    return this.#session.parent?.choices.mode ?? this.#mode;
+  }
+
+  get model(): ModelInfo | undefined {
+    return this.#models().find((model) => this.#valueOf(model) === this.#modelValue());
+  }
+
+  get options(): Options {
+    const current = this.#modelValue();
+    const choices = this.#models().filter((model) => model.enabled || this.#valueOf(model) === current).map((
+      model,
+    ) => ({
+      value: this.#valueOf(model),
+      name: model.name || model.id,
+      group: this.#session.host.providers.publicId(model.provider),
+      groupName: model.providerName,
+      levels: levelsOf(model),
+    }));
+    // A model that has lost its credential is still the current one.
+    if (!this.model) {
+      choices.push({ value: current, name: current, group: "unavailable", groupName: "Unavailable", levels: [] });
+    }
+    const thinking = this.#thinking();
+    const levels = this.model ? levelsOf(this.model) : [thinking];
+    return {
+      model: { current, choices },
+      thinking: {
+        current: thinking,
+        choices: levels.map((value) => ({
+          value,
+          name: LEVEL_NAMES.get(value) ?? value[0].toUpperCase() + value.slice(1),
+        })),
+      },
+      mode: { current: this.mode, choices: [...MODES] },
+      defaults: this.#defaults ??= { model: current, thinking },
+    };
+  }
+
+  restoreMode(mode: Mode): void {
+    this.#mode = mode;
+  }
+
+  setMode(value: unknown): void {
+    this.#mode = oneOf("the mode", value, MODE_IDS);
+    this.#session.recordOrWarn("mode", { mode: this.#mode });
+    this.#session.modeChanged();
+    this.show();
+  }
+
+  async setModel(value: unknown): Promise<void> {
+    const values = this.#models().map((model) => this.#valueOf(model));
+    if (!values.includes(value as string)) {
+      const some = values.slice(0, MODELS_NAMED).join(", ") + (values.length > MODELS_NAMED ? ", …" : "");
+      throw new Failure("invalid", `Cannot use ${JSON.stringify(value)} as the model: choose one of ${some}`);
+    }
+    this.#pending.model = value as string;
+    await this.#chosen();
+  }
+
+  async setThinking(value: unknown): Promise<void> {
+    const levels = this.options.thinking.choices.map(({ value }) => value as ModelThinkingLevel);
+    this.#pending.thinking = oneOf("the thinking level", value, levels);
+    await this.#chosen();
+  }
+
+  /** Has the next pi take up the model and level of another, or of the one that it replaces. Without that model, no turn runs. */
+  inherit({ model, thinkingLevel }: Partial<Pick<Description, "model" | "thinkingLevel">>): void {
+    this.#pending = { model: model && this.#valueOf(model), thinking: thinkingLevel, ...this.#pending };
+  }
+
+  /**
+   * As a session opens, replaces a model that cannot be used by another of the same provider. One of another provider is
+   * only offered. Says whether there is any.
+   */
+  async fallBack(): Promise<boolean> {
+    if (this.model) return true;
+    const { model, withheld } = this.#session.pi.info;
+    const chosen = withheld?.wanted ?? model;
+    const wanted = this.#pending.model ?? (chosen && this.#valueOf(chosen));
+    const preferred = withheld?.substitute ?? model;
+    const usable = this.options.model.choices.filter(({ levels }) => levels.length > 0);
+    const siblings = usable.filter(({ group }) => wanted?.startsWith(`${group}/`));
+    const candidates = (siblings.length > 0 ? siblings : usable).map(({ value }) => value);
+    const other =
+      [wanted, preferred && this.#valueOf(preferred)].find((value) => value && candidates.includes(value)) ??
+        candidates[0];
+    if (!other) return false;
+    if (wanted && siblings.length === 0) {
+      this.#pending.model = wanted;
+      this.#offer = { wanted, other };
+      return true;
+    }
+    await this.setModel(other);
+    if (wanted && wanted !== other) {
+      this.#session.notify("warning", `The session's model, ${wanted}, is not available, so it now uses ${other}`);
+    }
+    return true;
+  }
+
+  /** Makes sure of a model that the user has chosen or agreed to, before anything is sent. */
+  async requireModel(signal: AbortSignal): Promise<void> {
+    if (this.model) return;
+    const value = this.#modelValue();
+    const other = this.#offer?.wanted === value ? this.#offer.other : undefined;
+    const answer = other && await this.#session.questions.choose({
+      title: `Send this to ${other} instead?`,
+      description: `${value} is not available. The conversation would go to another provider.`,
+      options: [
+        { id: "switch", name: `Use ${other}`, kind: "allow_once" },
+        { id: "keep", name: "Do not send", kind: "reject_once" },
+      ],
+    }, signal);
+    if (answer === "switch") return await this.setModel(other);
+    if (this.#session.host.providers.isDisabled(value.split("/")[0])) {
+      throw new Failure("request", `Cannot use "${value}" as its provider is disabled: choose another model`);
+    }
+    const cause = other ? "it is not available: start its server," : "it has no credential:";
+    throw new Failure("auth", `Cannot use the model "${value}" as ${cause} log in, or choose another`);
+  }
+
+  /** Gives pi what has been chosen since it last heard. */
+  apply(pi: PiProcess): Promise<void> {
+    return this.#lane.run(async () => {
+      const asked = { ...this.#pending };
+      const { model } = this;
+      const { info } = this.#session.pi;
+      const switching = model && (model.provider !== info.model?.provider || model.id !== info.model.id);
+      if (!model || (!switching && !asked.model && !asked.thinking)) return;
+      try {
+        if (switching) await pi.request({ type: "set_model", provider: model.provider, modelId: model.id });
+        if (asked.thinking) await pi.request({ type: "set_thinking_level", level: asked.thinking });
+        await this.#session.pi.describe();
+      } finally {
+        if (pi.alive && this.#pending.model === asked.model) delete this.#pending.model;
+        if (pi.alive && this.#pending.thinking === asked.thinking) delete this.#pending.thinking;
+        this.show();
+      }
+    });
+  }
+
+  /** Tells the editor, if anything differs from what it last got. */
+  show(): void {
+    const { options } = this;
+    const state = JSON.stringify(options);
+    if (state !== this.#shown && this.#shown) this.#session.show({ type: "options", options });
+    this.#shown = state;
+  }
+
+  async #chosen(): Promise<void> {
+    const { turns, pi } = this.#session;
+    if (turns.runner.busy) this.show();
+    else await this.apply(await pi.get());
+  }
+
+  #models(): ModelInfo[] {
+    return this.#session.host.providers.usable(this.#session.pi.info.models);
+  }
+
+  #valueOf({ provider, id }: { provider: string; id: string }): string {
+    return `${this.#session.host.providers.publicId(provider)}/${id}`;
+  }
+
+  #modelValue(): string {
+    const { model } = this.#session.pi.info;
+    return this.#pending.model ?? (model ? this.#valueOf(model) : "none");
+  }
+
+  #thinking(): ModelThinkingLevel {
+    const level = this.#pending.thinking ?? this.#session.pi.info.thinkingLevel;
+    return this.model ? clampThinkingLevel(this.model as unknown as Model<Api>, level) : level;
+  }
+}
+
+function levelsOf(model: ModelInfo): ModelThinkingLevel[] {
+  return getSupportedThinkingLevels(model as unknown as Model<Api>);
+}
