@@ -1,32 +1,29 @@
 /** One connection to an editor: its profile, its sessions, and the steps that both versions' methods share. @module */
-import { commandNames } from "../session/turn/commands.ts";
+import type { Features } from "../features/list.ts";
+import { Host, type Runtime } from "../session/host/host.ts";
 import type { Prompt } from "../session/turn/prompt.ts";
-import type { Session } from "../session/session.ts";
-import { type Runtime, Sessions } from "../session/host/host.ts";
-import type { Turn } from "../session/turn/turn.ts";
-import { fileReportHooks } from "./air/file_report.ts";
+import type { TurnQueue } from "../session/turn/queue.ts";
+import { dialectOf } from "./air/dialect.ts";
+import type { OpenSession } from "./dialect.ts";
+import { AcpEditor, type ViewType } from "./editor.ts";
 import { Auth } from "./methods/auth.ts";
-import { AcpEditor, type Client, type ViewType } from "./editor.ts";
+import type { Client, Profile } from "./profile.ts";
+import type { Outbox } from "./transport/outbox.ts";
 import { toRequestError } from "./wire/errors.ts";
 import { type SetupRequest, toSetup } from "./wire/from_acp.ts";
-import { type Json, type WithMeta } from "./wire/meta.ts";
-import type { Outbox } from "./transport/outbox.ts";
-import type { Profile } from "./profile.ts";
+import type { Json, WithMeta } from "./wire/meta.ts";
 import { toPrompt } from "./wire/to_prompt.ts";
-import type { View } from "./render/view.ts";
 
-export class Agent {
+export class Adapter {
   readonly editor: AcpEditor;
-  readonly sessions: Sessions;
+  readonly host: Host<Features>;
   readonly auth: Auth;
 
-  constructor(runtime: Runtime, outbox: Outbox) {
+  constructor(runtime: Runtime<Features>, outbox: Outbox) {
     this.editor = new AcpEditor(outbox);
-    this.sessions = new Sessions(runtime, this.editor);
-    this.auth = new Auth(this);
-    this.sessions.watchers.add((session) =>
-      session.closed && !this.sessions.isOpen(session.id) && this.editor.forget(session.id)
-    );
+    this.host = new Host(runtime, this.editor);
+    this.auth = new Auth(this.host, this.editor);
+    this.host.watchers.add(({ id, closed }) => closed && !this.host.isOpen(id) && this.editor.forget(id));
   }
 
   get profile(): Profile {
@@ -45,41 +42,39 @@ export class Agent {
     };
 
   initialize(profile: Profile, client: Client, view: ViewType): Profile {
-    this.editor.meet(profile, client, view);
+    this.editor.meet(profile, dialectOf(profile, this.host, this.editor), client, view);
     return profile;
   }
 
-  viewOf(sessionId: string): View {
-    return this.editor.viewOf(sessionId);
-  }
-
   /** The answer to a request that opens a session. Some editors drop updates that come before it. */
-  opened(session: Session): Json {
+  opened(session: OpenSession): Json {
     setImmediate(() => session.announce());
     session.choices.show();
-    return this.viewOf(session.id).opened(session);
+    return this.editor.viewOf(session.id).opened(session);
   }
 
-  async resume(params: SetupRequest & { sessionId: string }, replay: boolean, signal: AbortSignal): Promise<Session> {
-    const beforeReplay = (): void => this.viewOf(params.sessionId).restart();
-    const session = await this.sessions.resume(params.sessionId, toSetup(params, this.profile), {
-      beforeReplay: replay ? beforeReplay : undefined,
-      signal,
-    });
-    if (replay) this.viewOf(session.id).air?.replayEnded();
+  async resume(
+    params: SetupRequest & { sessionId: string },
+    replay: boolean,
+    signal: AbortSignal,
+  ): Promise<OpenSession> {
+    const { sessionId } = params;
+    const beforeReplay = replay ? () => this.editor.viewOf(sessionId).restart() : undefined;
+    const session = await this.host.resume(sessionId, toSetup(params, this.editor), { beforeReplay, signal });
+    if (replay) this.editor.viewOf(sessionId).own.replayEnded();
     return session;
   }
 
-  promptOf(session: Session, content: unknown): Prompt {
-    return toPrompt(content, this.profile, (name) => commandNames(session).includes(name));
+  promptOf(session: OpenSession, content: unknown): Prompt {
+    return toPrompt(content, this.editor, (name) => session.commands.isPis(name));
   }
 
-  startTurn(session: Session, prompt: Prompt, request: WithMeta): Turn {
-    const { air } = this.viewOf(session.id);
+  startTurn(session: OpenSession, prompt: Prompt, request: WithMeta): ReturnType<TurnQueue["prompt"]> {
     const { model } = session.choices;
     if (prompt.images.length > 0 && model && !model.input.includes("image")) {
-      session.notify("warning", `${model.name} cannot see images, so it gets only the prompt's text`);
+      session.out.notify("warning", `${model.name} cannot see images, so it gets only the prompt's text`);
     }
-    return session.turns.prompt(prompt, { prompted: true, hooks: air && fileReportHooks(session, request, air) });
+    const hooks = this.editor.viewOf(session.id).own.turnHooks(session, request);
+    return session.turns.prompt(prompt, { prompted: true, hooks });
   }
 }

@@ -10,23 +10,20 @@ import type {
   TerminalRun,
 } from "../session/editor.ts";
 import type { SessionEvent } from "../session/events.ts";
-import * as hints from "./air/hints.ts";
-import { objectAt } from "./wire/meta.ts";
-import type { Outbox } from "./transport/outbox.ts";
-import { type Profile, v1Profile } from "./profile.ts";
-import { runInTerminal } from "./terminal.ts";
+import { type Dialect, STANDARD } from "./dialect.ts";
+import { type Client, type Profile, v1Profile } from "./profile.ts";
 import type { View, ViewContext } from "./render/view.ts";
+import { runInTerminal } from "./terminal.ts";
+import type { Outbox } from "./transport/outbox.ts";
+import { objectAt } from "./wire/meta.ts";
 
-/** What both versions' connections offer. */
-export interface Client {
-  request<Response = unknown>(method: string, params?: unknown, options?: acp.SendRequestOptions): Promise<Response>;
-}
 export type ViewType = new (sessionId: string, context: ViewContext) => View;
 
 const NOT_FOUND = -32002;
 
 export class AcpEditor implements Editor {
   can: Profile = v1Profile({ protocolVersion: 1 });
+  dialect: Dialect = STANDARD;
   readonly #outbox: Outbox;
   readonly #views = new Map<string, View>();
   readonly #mcpRequests = new Map<string, McpRequest>();
@@ -37,8 +34,9 @@ export class AcpEditor implements Editor {
     this.#outbox = outbox;
   }
 
-  meet(profile: Profile, client: Client, viewType: ViewType): void {
+  meet(profile: Profile, dialect: Dialect, client: Client, viewType: ViewType): void {
     this.can = profile;
+    this.dialect = dialect;
     this.#client = client;
     this.#viewType = viewType;
   }
@@ -48,6 +46,7 @@ export class AcpEditor implements Editor {
     if (!view) {
       view = new this.#viewType(sessionId, {
         profile: this.can,
+        dialect: this.dialect,
         outbox: this.#outbox,
         viewOf: (id) => this.viewOf(id),
       });
@@ -92,7 +91,7 @@ export class AcpEditor implements Editor {
   async elicit(sessionId: string, request: Elicitation, signal: AbortSignal): Promise<ElicitationAnswer> {
     const answer = await this.#request("elicitation/create", {
       sessionId,
-      ...this.can.air ? hints.elicitation(request) : request,
+      ...this.dialect.elicitation(request),
     }, signal);
     const action = objectAt(answer)?.action;
     return action === "accept"

@@ -2,12 +2,22 @@
 import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
 import type { Abilities } from "../session/editor.ts";
-import { airOf, isObject } from "./wire/meta.ts";
+import { airTraits } from "./air/negotiation.ts";
+import { isObject, type Json } from "./wire/meta.ts";
+
+/** What both versions' connections offer. */
+export interface Client {
+  request<Response = unknown>(method: string, params?: unknown, options?: v1.SendRequestOptions): Promise<Response>;
+}
 
 export interface Profile extends Abilities {
   version: 1 | 2;
-  /** The capabilities that Air has switched on; absent for any other client. */
+  /** The capabilities that Air has switched on, for its dialect alone. */
   air?: Set<string>;
+  /** What a dialect adds to the answer to `initialize`. */
+  offer?: { meta: Json; sessionCapabilities: Json };
+  /** It runs the login command without the arguments that it starts us with. */
+  loginDropsArgs?: boolean;
   /** The v1 `_meta` key under which it takes a command's output. */
   terminalOutputKey?: "terminal_output" | "terminal_output_delta";
   terminalInput: boolean;
@@ -24,15 +34,12 @@ export interface Profile extends Abilities {
 }
 
 export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.InitializeRequest): Profile {
-  const shared = sharedProfile(offered, clientInfo);
   const { fs, session, _meta: flags } = offered;
   const terminalOutputKey = (["terminal_output_delta", "terminal_output"] as const).find((key) =>
     flags?.[key] === true
   );
-  const nativeSubagents = shared.air?.has("nativeSubagentSessions") ?? false;
-  const childSessions = nativeSubagents || Boolean(offered.subagents);
   return {
-    ...shared,
+    ...sharedProfile(offered, clientInfo),
     version: 1,
     files: fs?.readTextFile === true && fs.writeTextFile === true,
     runsTerminals: offered.terminal === true,
@@ -43,10 +50,11 @@ export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.I
     notices: Boolean(session?.notices),
     compaction: Boolean(session?.compaction),
     planUpdates: Boolean(offered.plan),
-    cursors: Boolean(session?.cursors) || (shared.air?.has("sessionRewind") ?? false),
+    cursors: Boolean(session?.cursors),
     skills: false,
-    childSessions,
-    awaitsSubagents: childSessions && shared.air !== undefined && !shared.air.has("backgroundSubagents"),
+    childSessions: Boolean(offered.subagents),
+    awaitsSubagents: false,
+    ...airTraits(offered, 1),
   };
 }
 
@@ -67,20 +75,16 @@ export function v2Profile({ capabilities: offered = {}, info }: v2.InitializeReq
     childSessions: true,
     awaitsSubagents: false,
     deafBetweenTurns: false,
+    ...airTraits(offered, 2),
   };
 }
 
 function sharedProfile(offered: v1.ClientCapabilities | v2.ClientCapabilities, info?: v1.Implementation | null) {
   const name = typeof info?.name === "string" ? info.name : "";
-  const block = airOf(offered);
-  const wellFormed = Number.isInteger(block?.version) && Number(block?.version) >= 1 &&
-    Array.isArray(block?.capabilities);
   const codeCompanion = name === "CodeCompanion.nvim";
-  const assistant = !block &&
-    (name.startsWith("JetBrains") || (isObject(info?._meta) && info._meta.platform === "intellij"));
+  const assistant = name.startsWith("JetBrains") || (isObject(info?._meta) && info._meta.platform === "intellij");
   return {
     name: info?.title || name || "another editor",
-    air: block && new Set<string>(wellFormed ? block.capabilities as string[] : []),
     forms: Boolean(offered.elicitation?.form),
     urls: Boolean(offered.elicitation?.url),
     suggestions: Boolean(offered.session?.promptSuggestions),

@@ -2,7 +2,7 @@
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { abortable, ignore, within } from "../base/async.ts";
 import type { TerminalRun } from "../session/editor.ts";
-import type { Client } from "./editor.ts";
+import type { Client } from "./profile.ts";
 
 /** pi shows the model only the end of the output, and keeps this much in its overflow log. */
 const OUTPUT_BYTES = 4 * 1024 * 1024;

@@ -51,3 +51,30 @@ export class Lane {
     return result;
   }
 }
+
+/** Runs an action a while after it is first asked for, once for all the asking in between. */
+export class Throttle {
+  #timer?: ReturnType<typeof setTimeout>;
+  #lastRun = -Infinity;
+
+  /** @param gapMs The least time between two runs. */
+  constructor(private readonly action: () => void, private readonly delayMs: number, private readonly gapMs = 0) {}
+
+  soon(): void {
+    this.#timer ??= setTimeout(
+      () => this.now(),
+      Math.max(this.delayMs, this.#lastRun + this.gapMs - performance.now()),
+    );
+  }
+
+  now(): void {
+    this.cancel();
+    this.#lastRun = performance.now();
+    this.action();
+  }
+
+  cancel(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+}

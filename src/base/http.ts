@@ -1,4 +1,5 @@
 /** `fetch` as users expect it: through their proxy except to this machine, and trusting the system's certificates. @module */
+import { withoutProxyFor } from "./patches.ts";
 
 const clients = new Map<string, Deno.HttpClient>();
 
@@ -19,13 +20,5 @@ function clientFor(url: URL): Deno.HttpClient {
     ? (["system", "extra"] as const).flatMap((store) => process.getBuiltinModule("node:tls").getCACertificates(store))
     : [];
   if (!isLoopback(url)) return Deno.createHttpClient({ caCerts });
-  // A client reads the proxy variables as it is made.
-  const own = Deno.env.get("NO_PROXY");
-  Deno.env.set("NO_PROXY", url.hostname.replace(/^\[|\]$/g, ""));
-  try {
-    return Deno.createHttpClient({ caCerts });
-  } finally {
-    if (own === undefined) Deno.env.delete("NO_PROXY");
-    else Deno.env.set("NO_PROXY", own);
-  }
+  return withoutProxyFor(url.hostname.replace(/^\[|\]$/g, ""), () => Deno.createHttpClient({ caCerts }));
 }

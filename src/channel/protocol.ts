@@ -28,6 +28,9 @@ export interface ToolCall {
   input: Input;
 }
 
+/** `ours` tells a tool of the adapter's from a user's own of the same name. */
+export type GatedCall = ToolCall & { builtin: boolean; ours: boolean; readOnlyHint: boolean };
+
 /** What the extension asks of the adapter. */
 export interface AdapterCalls {
   /** pi reads commands from now on. */
@@ -36,14 +39,13 @@ export interface AdapterCalls {
   started(): void;
   /** `describe` would now give another answer. */
   changed(): void;
-  /** `hosted` tells a tool of the adapter's from a user's own of the same name. */
-  gate(call: ToolCall & { builtin: boolean; hosted: boolean; readOnlyHint: boolean }): Verdict;
+  gate(call: GatedCall): Verdict;
   /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. `shown` if the model sees it. */
   readFile(params: { path: string; shown: boolean }): { text: string } | "missing" | "disk";
   /** `basis` is the SHA-256 of the content that an edit was made from. Nothing is written if that is stale. */
   writeFile(params: { id: string; path: string; text: string; basis?: string }): "written" | "stale";
-  /** Runs a command for pi. Its output comes back through `commandOutput`. */
-  runCommand(params: { id: string; launch: ShellLaunch; interactive: boolean; timeout?: number }): CommandEnd;
+  /** Asked before every command. If the adapter runs it, the output comes back through `commandOutput`. */
+  runCommand(request: CommandRequest): CommandEnd | "in_pi";
   /** Output of a command that pi runs itself. The answer paces the command. */
   output(params: { id: string; text: string }): void;
   callTool(call: ToolCall): ToolResult;
@@ -99,6 +101,15 @@ export interface ShellLaunch {
   script?: string;
 }
 
+export interface CommandRequest {
+  id: string;
+  launch: ShellLaunch;
+  /** `typed` is the user's own `!command`. */
+  use: "tool" | "interactive" | "typed";
+  /** In seconds. */
+  timeout?: number;
+}
+
 export type CommandEnd = { exitCode: number } | { timedOut: true };
 
 export interface ToolDeclaration {
@@ -124,7 +135,6 @@ export interface Loadout {
   sections: Record<string, string>;
   contextFiles: { path: string; content: string }[];
   editorFiles: boolean;
-  editorShell: boolean;
   /** The project's folder, when it exists only on the editor's side. */
   remoteCwd?: string;
 }

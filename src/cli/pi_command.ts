@@ -1,7 +1,7 @@
 /** Runs pi's own command line, in a new process because Deno reads its certificate settings only as it starts. @module */
 import { ignore } from "../base/async.ts";
-import { selfCommand } from "../base/self.ts";
 import { piEnvironment } from "../base/environment.ts";
+import { selfCommand } from "../base/self.ts";
 
 export async function runPiCommand(args: string[]): Promise<never> {
   const [file, ...rest] = selfCommand(args, "pi.js");

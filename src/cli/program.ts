@@ -1,8 +1,8 @@
 /** The command line. An editor that passes no arguments never loads it. @module */
 import { Command, Option } from "commander";
 import { NAME, VERSION } from "../base/self.ts";
-import { runAdapter } from "./serve.ts";
 import { checkedPiArgs } from "./pi_args.ts";
+import { runAdapter } from "./serve.ts";
 import { resolveSettings, type Setting, SETTINGS, type Settings } from "./settings.ts";
 
 /** Editors add these to the configured arguments, so they may come anywhere, even after `--`. */

@@ -1,6 +1,7 @@
 /** The adapter role. @module */
 import { serve } from "../acp/transport/stdio.ts";
 import { log, setLogLevel } from "../base/log.ts";
+import { sendConsoleErrorsToLog } from "../base/patches.ts";
 import { VERSION } from "../base/self.ts";
 import { startTrace } from "../base/trace.ts";
 import { spawnStandby } from "../pi/child.ts";
@@ -15,8 +16,7 @@ export async function runAdapter(settings: Settings, early?: Deno.ChildProcess):
   // One session's fault must not end the others.
   addEventListener("unhandledrejection", (event) => survive(event, event.reason));
   addEventListener("error", (event) => survive(event, event.error));
-  // The SDK reports a client's mistakes here, and some editors show each line of stderr as an error.
-  console.error = (message) => log("warn", String(message));
+  sendConsoleErrorsToLog();
   await serve(async () => (await import("./runtime.ts")).createRuntime(settings, standby));
   Deno.exit(0);
 }

@@ -3,10 +3,10 @@ import { writeSync } from "node:fs";
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { lineSplitter } from "../base/lines.ts";
 import { groupExists, killTree } from "../base/processes.ts";
-import { oncePerProcess } from "./once.ts";
-import { watchSpawns } from "./patches.ts";
 import { Peer } from "../channel/peer.ts";
 import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "../channel/protocol.ts";
+import { oncePerProcess } from "./once.ts";
+import { watchSpawns } from "./patches.ts";
 
 export type Channel = Peer<PiCalls, AdapterCalls> & { ui?: ExtensionUIContext };
 

@@ -13,26 +13,26 @@ import {
   type ReadOperations,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import { namedDetails, requireOnlyNamedChanges, requireUtf8 } from "./exact_edits.ts";
-import type { Host } from "./state.ts";
 import type { ResultOf } from "../channel/peer.ts";
 import type { AdapterCalls } from "../channel/protocol.ts";
+import { namedDetails, requireOnlyNamedChanges, requireUtf8 } from "./exact_edits.ts";
+import type { State } from "./state.ts";
 
 /** Each failed attempt is another writer's success, so only a file that never rests uses these up. */
 const MAX_EDIT_ATTEMPTS = 200;
 
 /** Operations are not told which call they serve, so each call gets a tool of its own. */
-export function fileTools(host: Host): ToolDefinition[] {
-  return [readTool(host), editTool(host), writeTool(host)];
+export function fileTools(state: State): ToolDefinition[] {
+  return [readTool(state), editTool(state), writeTool(state)];
 }
 
 /** pi's tools resolve paths against the context's folder, which must be the project's even when it is remote. */
-export function inProject({ loadout }: Host, context: ExtensionToolContext): ExtensionToolContext {
+export function inProject({ loadout }: State, context: ExtensionToolContext): ExtensionToolContext {
   return loadout.remoteCwd ? Object.create(context, { cwd: { value: loadout.remoteCwd } }) : context;
 }
 
-function readTool(host: Host): ToolDefinition {
-  const { sessionManager, settingsManager } = host.session;
+function readTool(state: State): ToolDefinition {
+  const { sessionManager, settingsManager } = state.session;
   const make = (operations?: ReadOperations): ReturnType<typeof createReadToolDefinition> =>
     createReadToolDefinition(sessionManager.getCwd(), {
       autoResizeImages: settingsManager.getImageAutoResize(),
@@ -41,23 +41,23 @@ function readTool(host: Host): ToolDefinition {
   return defineTool({
     ...make(),
     async execute(id, input, signal, onUpdate, context) {
-      const { editorFiles } = host.loadout;
+      const { editorFiles } = state.loadout;
       // Without operations pi streams a large file, so the adapter is only told of the read.
-      if (!editorFiles) await host.channel.call("readFile", { path: input.path, shown: true }, signal);
-      const tool = make(editorFiles ? readOperations(host, true, signal) : undefined);
-      return await tool.execute(id, input, signal, onUpdate, inProject(host, context));
+      if (!editorFiles) await state.channel.call("readFile", { path: input.path, shown: true }, signal);
+      const tool = make(editorFiles ? readOperations(state, true, signal) : undefined);
+      return await tool.execute(id, input, signal, onUpdate, inProject(state, context));
     },
   });
 }
 
 /** An edit is worked out from what was read, and starts again if the file changes before it is written. */
-function editTool(host: Host): ToolDefinition {
-  const cwd = host.session.sessionManager.getCwd();
+function editTool(state: State): ToolDefinition {
+  const cwd = state.session.sessionManager.getCwd();
   return defineTool({
     ...createEditToolDefinition(cwd),
     async execute(id, input, signal, onUpdate, context) {
       for (let attempt = 0; attempt < MAX_EDIT_ATTEMPTS; attempt++) {
-        const reading = readOperations(host, false, signal);
+        const reading = readOperations(state, false, signal);
         let original: Buffer;
         let written = false;
         const operations: EditOperations = {
@@ -70,11 +70,11 @@ function editTool(host: Host): ToolDefinition {
           async writeFile(path, text) {
             await requireOnlyNamedChanges(input, original.toString());
             const write = { id, path, text, basis: hash("sha256", original, "hex") };
-            written = await host.channel.call("writeFile", write, signal) === "written";
+            written = await state.channel.call("writeFile", write, signal) === "written";
           },
         };
         const result = await createEditToolDefinition(cwd, { operations })
-          .execute(id, input, signal, onUpdate, inProject(host, context));
+          .execute(id, input, signal, onUpdate, inProject(state, context));
         if (written) return { ...result, details: namedDetails(input, result.details) };
       }
       throw new Error(`Cannot edit "${input.path}" as something else keeps changing it`);
@@ -82,15 +82,15 @@ function editTool(host: Host): ToolDefinition {
   });
 }
 
-function writeTool(host: Host): ToolDefinition {
-  const cwd = host.session.sessionManager.getCwd();
+function writeTool(state: State): ToolDefinition {
+  const cwd = state.session.sessionManager.getCwd();
   return defineTool({
     ...createWriteToolDefinition(cwd),
     execute(id, input, signal, onUpdate, context) {
       const operations = {
         mkdir: () => Promise.resolve(), // The adapter makes folders as it writes.
         async writeFile(path: string, text: string): Promise<void> {
-          await host.channel.call("writeFile", { id, path, text }, signal);
+          await state.channel.call("writeFile", { id, path, text }, signal);
         },
       };
       return createWriteToolDefinition(cwd, { operations }).execute(
@@ -98,14 +98,14 @@ function writeTool(host: Host): ToolDefinition {
         input,
         signal,
         onUpdate,
-        inProject(host, context),
+        inProject(state, context),
       );
     },
   });
 }
 
 /** @param shown Whether the model is to see what is read. */
-function readOperations({ channel, loadout }: Host, shown: boolean, signal?: AbortSignal): ReadOperations {
+function readOperations({ channel, loadout }: State, shown: boolean, signal?: AbortSignal): ReadOperations {
   const seen = new Map<string, ResultOf<AdapterCalls["readFile"]>>();
   /** The editor's text, or `undefined` for a file to read from disk. */
   const editorText = async (path: string): Promise<string | undefined> => {

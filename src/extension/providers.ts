@@ -1,14 +1,14 @@
 /** Lists pi's providers, and serves their models from addresses that the editor chose. @module */
-import type { Host } from "./state.ts";
 import type { Handlers } from "../channel/peer.ts";
 import type { PiCalls } from "../channel/protocol.ts";
+import type { State } from "./state.ts";
 
-export function providerCalls(host: Host): Partial<Handlers<PiCalls>> {
+export function providerCalls(state: State): Partial<Handlers<PiCalls>> {
   return {
-    logout: ({ provider }) => host.session.modelRuntime.logout(provider),
+    logout: ({ provider }) => state.session.modelRuntime.logout(provider),
 
     providers() {
-      const runtime = host.session.modelRuntime;
+      const runtime = state.session.modelRuntime;
       return runtime.getProviders().flatMap(({ id, name }) => {
         const [model] = runtime.getModels(id);
         const { configured, source } = runtime.getProviderAuthStatus(id);
@@ -20,7 +20,7 @@ export function providerCalls(host: Host): Partial<Handlers<PiCalls>> {
 
     // Registering over the real id would send the user's stored key, and its headers, to the new address.
     async routeProviders(routes) {
-      const runtime = host.session.modelRuntime;
+      const runtime = state.session.modelRuntime;
       for (const { provider, alias, api, baseUrl, headers } of routes) {
         runtime.unregisterProvider(alias);
         const bearer = Object.entries(headers).find(([name]) => /^authorization$/i.test(name))?.[1];

@@ -6,32 +6,32 @@ import {
   ProjectTrustStore,
   VERSION,
 } from "@earendil-works/pi-coding-agent";
-import type { Host } from "./state.ts";
 import type { Handlers, ParamsOf } from "../channel/peer.ts";
 import type { Description, PiCalls } from "../channel/protocol.ts";
+import type { State } from "./state.ts";
 
-export function sessionCalls(host: Host): Partial<Handlers<PiCalls>> {
-  const { pi } = host;
+export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
+  const { pi } = state;
   return {
-    describe: () => describe(host),
-    stats: () => host.session.getSessionStats(),
-    append: ({ customType, data }) => void host.session.sessionManager.appendCustomEntry(customType, data),
+    describe: () => describe(state),
+    stats: () => state.session.getSessionStats(),
+    append: ({ customType, data }) => void state.session.sessionManager.appendCustomEntry(customType, data),
     appendUsage: (record) => pi.appendUsage(record),
-    hasEntries: ({ ids }) => ids.every((id) => host.session.sessionManager.getEntry(id)),
-    reload: () => host.session.reload(),
+    hasEntries: ({ ids }) => ids.every((id) => state.session.sessionManager.getEntry(id)),
+    reload: () => state.session.reload(),
     saveTrust: ({ cwd, trusted }) => new ProjectTrustStore(getAgentDir()).set(cwd, trusted),
     tell: ({ text }) =>
-      host.session.sendCustomMessage({ customType: "pier.note", content: text, display: false }, {
+      state.session.sendCustomMessage({ customType: "pier.note", content: text, display: false }, {
         triggerTurn: false,
       }),
     async idle() {
       // A command may have asked for a run that has not begun yet.
       await new Promise((resolve) => setImmediate(resolve));
-      await host.session.waitForIdle();
+      await state.session.waitForIdle();
     },
-    moveTo: (params) => moveTo(host, params),
+    moveTo: (params) => moveTo(state, params),
     async askModel({ instructions, text }, signal) {
-      const { model, modelRuntime } = host.session;
+      const { model, modelRuntime } = state.session;
       if (!model) throw new Error("Cannot ask the model as none is selected");
       const messages = [{ role: "user" as const, content: text, timestamp: Date.now() }];
       const answer = await modelRuntime.completeSimple(model, { systemPrompt: instructions, messages }, { signal });
@@ -42,7 +42,7 @@ export function sessionCalls(host: Host): Partial<Handlers<PiCalls>> {
   };
 }
 
-async function moveTo({ session }: Host, { entryId, record }: ParamsOf<PiCalls["moveTo"]>): Promise<void> {
+async function moveTo({ session }: State, { entryId, record }: ParamsOf<PiCalls["moveTo"]>): Promise<void> {
   const { sessionManager, model, thinkingLevel } = session;
   const from = sessionManager.getLeafId();
   const { cancelled } = await session.navigateTree(entryId);
@@ -61,8 +61,8 @@ async function moveTo({ session }: Host, { entryId, record }: ParamsOf<PiCalls["
   if (model && model.provider !== "unknown" && differs) sessionManager.appendModelChange(model.provider, model.id);
 }
 
-function describe(host: Host): Description {
-  const { session, pi } = host;
+function describe(state: State): Description {
+  const { session, pi } = state;
   const { modelRuntime, resourceLoader, scopedModels } = session;
   // With no credential at all, pi holds a placeholder.
   const model = session.model?.provider === "unknown" ? undefined : session.model;
@@ -89,11 +89,11 @@ function describe(host: Host): Description {
       enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
     })),
     model: model && { provider: model.provider, id: model.id },
-    withheld: model ? undefined : host.withheld,
+    withheld: model ? undefined : state.withheld,
     modelsProblem: modelRuntime.getError(),
     thinkingLevel: session.thinkingLevel,
     commands: pi.getCommands(),
-    trust: trustOf(host),
+    trust: trustOf(state),
     resources: {
       extensions: resourceLoader.getExtensions().extensions
         .filter((extension) => !extension.hidden && !extension.path.endsWith("pier-extension.ts"))
@@ -107,7 +107,7 @@ function describe(host: Host): Description {
   };
 }
 
-function trustOf({ session: { settingsManager: settings, sessionManager } }: Host): Description["trust"] {
+function trustOf({ session: { settingsManager: settings, sessionManager } }: State): Description["trust"] {
   if (settings.isProjectTrusted()) return "trusted";
   const cwd = sessionManager.getCwd();
   const open = settings.getDefaultProjectTrust() === "ask" && hasTrustRequiringProjectResources(cwd) &&

@@ -1,4 +1,4 @@
-/** pi's own shell tools, with their output streamed to the adapter or their command handed to it. @module */
+/** pi's own shell tools, which ask the adapter about each command. It runs the command, or is sent its output. @module */
 import { AsyncLocalStorage } from "node:async_hooks";
 import { Buffer } from "node:buffer";
 import type { ChildProcess } from "node:child_process";
@@ -15,11 +15,12 @@ import {
   type ShellConfig,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
+import { ignore } from "../base/async.ts";
+import type { CommandRequest, ShellLaunch } from "../channel/protocol.ts";
 import { inProject } from "./file_tools.ts";
-import { cancellable, type Host } from "./state.ts";
 import { oncePerProcess } from "./once.ts";
 import { watchSpawns } from "./patches.ts";
-import type { ShellLaunch } from "../channel/protocol.ts";
+import { cancellable, type State } from "./state.ts";
 
 type Exec = BashOperations["exec"];
 
@@ -43,8 +44,8 @@ const spawning = oncePerProcess("spawning", () => {
   return storage;
 });
 
-export function shellTools(host: Host): ToolDefinition[] {
-  const { settingsManager: settings, sessionManager } = host.session;
+export function shellTools(state: State): ToolDefinition[] {
+  const { settingsManager: settings, sessionManager } = state.session;
   const cwd = sessionManager.getCwd();
   const commandPrefix = settings.getShellCommandPrefix();
   const shellPath = settings.getShellPath();
@@ -60,25 +61,24 @@ export function shellTools(host: Host): ToolDefinition[] {
   };
 
   const sinks = new Map<string, (data: Buffer) => void>();
-  const inAdapter =
-    (id: string, config: ShellConfig, interactive: boolean): Exec =>
-    async (command, cwd, { onData, signal, timeout, env }) => {
+  const viaAdapter =
+    (id: string, use: CommandRequest["use"], config: () => ShellConfig, inPi: Exec): Exec =>
+    async (command, cwd, options) => {
+      const { onData, signal, timeout, env } = options;
+      const shell = config();
+      const prefix = /(pwsh|powershell)(\.exe)?$/i.test(shell.shell) ? POWERSHELL_IN_UTF8 : "";
+      const launch = launchOf(shell, prefix + command, state.loadout.remoteCwd ?? cwd, env);
       sinks.set(id, onData);
-      try {
-        const prefix = /(pwsh|powershell)(\.exe)?$/i.test(config.shell) ? POWERSHELL_IN_UTF8 : "";
-        const launch = launchOf(config, prefix + command, host.loadout.remoteCwd ?? cwd, env);
-        const end = await host.channel.call("runCommand", { id, launch, interactive, timeout }, signal);
-        // pi's tool knows these two messages.
-        if ("timedOut" in end) throw new Error(`timeout:${timeout}`);
-        return end;
-      } catch (error) {
-        throw signal?.aborted ? new Error("aborted") : error;
-      } finally {
-        sinks.delete(id);
-      }
+      // pi's tool knows the messages "aborted" and "timeout:".
+      const end = await state.channel.call("runCommand", { id, launch, use, timeout }, signal)
+        .catch((error) => Promise.reject(signal?.aborted ? new Error("aborted") : error))
+        .finally(() => sinks.delete(id));
+      if (end === "in_pi") return await inPi(command, cwd, options);
+      if ("timedOut" in end) throw new Error(`timeout:${timeout}`);
+      return end;
     };
 
-  host.channel.serve({
+  state.channel.serve({
     commandOutput: ({ id, text }) => sinks.get(id)?.(Buffer.from(text)),
     async shellLaunch({ command }) {
       // pi's tool adds the prefix and the environment, so run it as far as the spawn.
@@ -92,14 +92,12 @@ export function shellTools(host: Host): ToolDefinition[] {
         { command },
         undefined,
         undefined,
-        host.session.extensionRunner.createContext() as never,
+        state.session.extensionRunner.createContext() as never,
       );
       return launch.promise;
     },
   });
-  host.pi.on("user_bash", () => {
-    if (host.loadout.remoteCwd) return { operations: { exec: inAdapter("", bash.config(), false) } };
-  });
+  state.pi.on("user_bash", () => ({ operations: { exec: viaAdapter("", "typed", bash.config, bash.local.exec) } }));
 
   return [bash, powershell].map(({ make, local, config }): ToolDefinition => {
     const tool: ToolDefinition = make(local.exec);
@@ -108,21 +106,18 @@ export function shellTools(host: Host): ToolDefinition[] {
       ...tool,
       parameters: { ...tool.parameters, properties: { ...properties, interactive: INTERACTIVE } },
       execute: (id, input, signal, _onUpdate, context) =>
-        cancellable(host, id, signal, (signal) => {
-          const interactive = (input as { interactive?: boolean }).interactive === true;
-          const handOver = interactive || host.loadout.editorShell;
-          const tool: ToolDefinition = make(
-            handOver ? inAdapter(id, config(), interactive) : streamed(host, id, local),
-          );
+        cancellable(state, id, signal, (signal) => {
+          const use = Object(input).interactive === true ? "interactive" : "tool";
+          const tool: ToolDefinition = make(viaAdapter(id, use, config, streamed(state, id, local)));
           // pi's own progress reports repeat the last 50 KB of output each time, so they are left out.
-          return tool.execute(id, input, signal, undefined, inProject(host, context));
+          return tool.execute(id, input, signal, undefined, inProject(state, context));
         }),
     };
   });
 }
 
 /** Runs a command with pi's code, and sends the adapter each piece of its output once. */
-function streamed({ channel }: Host, id: string, local: BashOperations): Exec {
+function streamed({ channel }: State, id: string, local: BashOperations): Exec {
   return async (command, cwd, options) => {
     const decoder = new TextDecoder();
     let child: ChildProcess | undefined;
@@ -136,7 +131,11 @@ function streamed({ channel }: Host, id: string, local: BashOperations): Exec {
       if (!text) return;
       unsent += text.length;
       flow();
-      channel.call("output", { id, text }).catch(() => {}).finally(() => (unsent -= text.length, flow()));
+      // If the adapter has gone, so has the need for pacing.
+      channel.call("output", { id, text }).catch(ignore).finally(() => {
+        unsent -= text.length;
+        flow();
+      });
     };
     const onData = (data: Buffer): void => {
       options.onData(data);

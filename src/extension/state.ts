@@ -1,12 +1,12 @@
 /** What the parts of the extension share, and how they get hold of pi's session. @module */
 import type { AgentSession, ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Description, Loadout } from "../channel/protocol.ts";
 import { type Channel, openChannel } from "./channel.ts";
 import { withholdSubstitute } from "./model_choice.ts";
 import { oncePerProcess } from "./once.ts";
 import { captureSession, guardSessionFiles, refuseInputWhile } from "./patches.ts";
-import type { Description, Loadout } from "../channel/protocol.ts";
 
-export interface Host {
+export interface State {
   channel: Channel;
   /** The API of the current load of the extension. */
   pi: ExtensionAPI;
@@ -22,17 +22,16 @@ export interface Host {
   withheld?: Description["withheld"];
 }
 
-export function attachHost(pi: ExtensionAPI): Host {
-  const host = oncePerProcess("host", () => {
+export function attachState(pi: ExtensionAPI): State {
+  const state = oncePerProcess("state", () => {
     const loadout = {
       tools: [],
       withdrawn: [],
       sections: {},
       contextFiles: [],
       editorFiles: false,
-      editorShell: false,
     };
-    const created = { channel: openChannel(), loadout, withdrawn: new Set(), running: new Map() } as unknown as Host;
+    const created = { channel: openChannel(), loadout, withdrawn: new Set(), running: new Map() } as unknown as State;
     guardSessionFiles();
     captureSession({
       binding(session, ui) {
@@ -45,13 +44,13 @@ export function attachHost(pi: ExtensionAPI): Host {
     });
     return created;
   });
-  host.pi = pi;
-  return host;
+  state.pi = pi;
+  return state;
 }
 
 /** Runs a tool call under a signal that `cancelTool` can abort too. */
 export async function cancellable<T>(
-  { running }: Host,
+  { running }: State,
   id: string,
   signal: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<T>,

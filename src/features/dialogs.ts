@@ -1,27 +1,36 @@
 /** Extensions' dialogs and notifications, in whatever form the editor can show. @module */
 import type { RpcExtensionUIRequest } from "@earendil-works/pi-coding-agent";
-import type { Input } from "../channel/protocol.ts";
 import { ignore } from "../base/async.ts";
 import { stripAnsi } from "../base/text.ts";
+import type { Input } from "../channel/protocol.ts";
 import type { PiProcess } from "../pi/process.ts";
+import type { Needs } from "../session/context.ts";
 import type { PermissionOption } from "../session/editor.ts";
 import type { Feature } from "../session/feature.ts";
-import type { Session } from "../session/session.ts";
 
 type Dialog = Extract<RpcExtensionUIRequest, { method: "select" | "confirm" | "input" | "editor" }>;
 type Answer = { value: string } | { confirmed: boolean } | undefined;
+
+type Parts = Needs<"asker" | "editor" | "links" | "out" | "pi">;
 
 const YES_NO: PermissionOption[] = [
   { id: "yes", name: "Yes", kind: "allow_once" },
   { id: "no", name: "No", kind: "reject_once" },
 ];
 
-export function dialogs(session: Session): Feature {
+export function dialogs(parts: Parts): Feature {
   const notify = (severity: "info" | "warning" | "error", message: unknown): void => {
     const [title, ...rest] = stripAnsi(String(message)).trim().split("\n");
-    if (title) session.notify(severity, title, rest.join("\n"));
+    if (title) parts.out.notify(severity, title, rest.join("\n"));
   };
   return {
+    bus: {
+      "acp:elicitation:url": (params) => parts.links.offer(Object(params)),
+      "acp:elicitation:complete": (params) => ({
+        completed: parts.links.complete(String(Object(params).elicitationId)),
+      }),
+    },
+
     piEvent(event, pi) {
       if (event.type === "extension_error") {
         return notify("error", `The extension ${event.extensionPath} failed: ${event.error}`);
@@ -34,31 +43,31 @@ export function dialogs(session: Session): Feature {
             event.message,
           );
         case "set_editor_text":
-          return void (event.text && session.show({ type: "suggestion", text: event.text }));
+          return void (event.text && parts.out.show({ type: "suggestion", text: event.text }));
         case "select":
         case "confirm":
         case "input":
         case "editor":
-          return void answer(session, pi, event);
+          return void answer(parts, pi, event);
       }
     },
 
     // A command may have registered others.
-    afterTurn: (turn) => turn.submission?.prompt.command && session.pi.describe().catch(ignore),
+    afterTurn: (turn) => turn.submission?.prompt.command && parts.pi.describe().catch(ignore),
   };
 }
 
-async function answer(session: Session, pi: PiProcess, dialog: Dialog): Promise<void> {
+async function answer(parts: Parts, pi: PiProcess, dialog: Dialog): Promise<void> {
   const timeout = "timeout" in dialog ? dialog.timeout : undefined;
   const signal = timeout && timeout > 0 ? AbortSignal.timeout(Math.ceil(timeout)) : undefined;
-  const ask = session.editor.can.forms ? askInForm : askAsPermission;
-  const given = await ask(session, { ...dialog, title: stripAnsi(String(dialog.title)) }, signal).catch(ignore);
+  const ask = parts.editor.can.forms ? askInForm : askAsPermission;
+  const given = await ask(parts, { ...dialog, title: stripAnsi(String(dialog.title)) }, signal).catch(ignore);
   pi.answerDialog({ type: "extension_ui_response", id: dialog.id, ...given ?? { cancelled: true } });
 }
 
-async function askInForm(session: Session, dialog: Dialog, signal?: AbortSignal): Promise<Answer> {
+async function askInForm(parts: Parts, dialog: Dialog, signal?: AbortSignal): Promise<Answer> {
   if (dialog.method === "select" && dialog.options.length === 0) return undefined;
-  const { action, content } = await session.questions.elicit({
+  const { action, content } = await parts.asker.elicit({
     mode: "form",
     message: dialog.method === "confirm" && dialog.message
       ? `${dialog.title}\n\n${stripAnsi(dialog.message)}`
@@ -95,22 +104,22 @@ function fieldOf(dialog: Dialog): Input {
   }
 }
 
-async function askAsPermission(session: Session, dialog: Dialog, signal?: AbortSignal): Promise<Answer> {
-  const { questions, editor } = session;
+async function askAsPermission(parts: Parts, dialog: Dialog, signal?: AbortSignal): Promise<Answer> {
+  const { asker, editor } = parts;
   const { title } = dialog;
   if (dialog.method === "confirm") {
-    const chosen = await questions.choose({ title, description: dialog.message, options: YES_NO }, signal);
+    const chosen = await asker.choose({ title, description: dialog.message, options: YES_NO }, signal);
     return chosen ? { confirmed: chosen === "yes" } : undefined;
   }
   if (dialog.method !== "select") {
-    return void session.notify(
+    return void parts.out.notify(
       "warning",
       `An extension's question was declined, as this editor has no forms: ${title}`,
     );
   }
   if (editor.can.oneOptionPerKind) {
     for (const value of dialog.options) {
-      const chosen = await questions.choose({ title: `${title}: ${stripAnsi(value)}?`, options: YES_NO }, signal);
+      const chosen = await asker.choose({ title: `${title}: ${stripAnsi(value)}?`, options: YES_NO }, signal);
       if (chosen !== "no") return chosen ? { value } : undefined;
     }
     return undefined;
@@ -120,7 +129,7 @@ async function askAsPermission(session: Session, dialog: Dialog, signal?: AbortS
     name: stripAnsi(name),
     kind: "allow_once",
   }));
-  const chosen = await questions.choose({
+  const chosen = await asker.choose({
     title,
     options: [...options, { id: "none", name: "None of these", kind: "reject_once" }],
   }, signal);

@@ -2,13 +2,13 @@
 import { Failure } from "../base/failure.ts";
 import { escapeMarkdown } from "../base/text.ts";
 import { type Goal as StoredGoal, lastRecord } from "../history/records.ts";
-import { type Command, type Feature, type HostedTool, parameters, textResult } from "../session/feature.ts";
-import type { Session } from "../session/session.ts";
+import type { Needs } from "../session/context.ts";
+import type { Command, Feature } from "../session/feature.ts";
+import { defineTool, type FeatureTool, NO_ARGUMENTS, textResult } from "../session/tool.ts";
 
 export type GoalAction = "set" | "pause" | "resume" | "clear";
 
 export class Goal implements Feature {
-  readonly #session: Session;
   #goal: StoredGoal | null = null;
 
   readonly commands: Command[] = [{
@@ -21,20 +21,18 @@ export class Goal implements Feature {
     },
   }];
 
-  readonly #tool: HostedTool = {
+  readonly #tool = defineTool({
     name: "complete_goal",
     description: "Close the session's goal. Call it only once the goal is fully met.",
-    parameters: parameters({}),
-    access: () => ({ effect: "free" }),
+    schema: NO_ARGUMENTS,
+    action: "none",
     run: async () => {
       if (this.#goal) await this.#save({ ...this.#goal, status: "complete", updatedAt: Date.now() });
       return textResult("The goal is closed.");
     },
-  };
+  });
 
-  constructor(session: Session) {
-    this.#session = session;
-  }
+  constructor(private readonly needs: Needs<"journal" | "out">) {}
 
   async change(action: GoalAction, objective?: string): Promise<void> {
     const updatedAt = Date.now();
@@ -50,10 +48,10 @@ export class Goal implements Feature {
   restore: Feature["restore"] = ({ entries }) => void (this.#goal = lastRecord("goal", entries)?.goal ?? null);
 
   opened(): void {
-    if (this.#goal) this.#session.show({ type: "goal", goal: this.#goal });
+    if (this.#goal) this.needs.out.show({ type: "goal", goal: this.#goal });
   }
 
-  tools(): HostedTool[] {
+  tools(): FeatureTool[] {
     return this.#goal?.status === "active" ? [this.#tool] : [];
   }
 
@@ -68,8 +66,8 @@ export class Goal implements Feature {
   };
 
   async #save(goal: StoredGoal | null): Promise<void> {
-    await this.#session.pi.record("goal", { goal });
+    await this.needs.journal.append("goal", { goal });
     this.#goal = goal;
-    this.#session.show({ type: "goal", goal });
+    this.needs.out.show({ type: "goal", goal });
   }
 }

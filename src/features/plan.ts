@@ -1,69 +1,64 @@
 /** The model's plan: the editor's plan panel, and the review that ends plan mode. @module */
-import type { Input } from "../channel/protocol.ts";
+import * as z from "zod";
+import type { Needs } from "../session/context.ts";
 import type { PlanStep } from "../session/events.ts";
-import { type Feature, type HostedTool, parameters, textResult } from "../session/feature.ts";
-import { decide, type Mode } from "../permissions/modes.ts";
-import { textPrompt } from "../session/turn/prompt.ts";
-import type { Session } from "../session/session.ts";
-import { submissionOf, type Turn } from "../session/turn/turn.ts";
+import type { Feature } from "../session/feature.ts";
+import { defineTool, textResult } from "../session/tool.ts";
+import type { Turn } from "../session/turn/turn.ts";
 
-const STATUSES = ["pending", "in_progress", "completed"] as const;
-const PRIORITIES = ["high", "medium", "low"] as const;
+const PLAN = z.object({
+  entries: z.array(z.object({
+    content: z.string(),
+    status: z.enum(["pending", "in_progress", "completed"]),
+    priority: z.enum(["high", "medium", "low"]).optional(),
+  })),
+});
 
 const PLAN_MODE = "You are in plan mode: edits and commands that change anything are refused. Investigate, and ask " +
   "if something is unclear. Then call update_plan with the steps, and give the finished plan as your final message. " +
   "The user will review it before it is carried out.";
+/** An answer with neither steps nor headings is a question or a remark, not a plan. */
+const STEP_OR_HEADING = /^\s*(\d+[.)]|#{1,6}|[-*]) /m;
 
-export function plan(session: Session): Feature {
-  const { choices } = session;
+export function plan(
+  { asker, choices, out, self, turns }: Needs<"asker" | "choices" | "out" | "self" | "turns">,
+): Feature {
   const planned = new WeakSet<Turn>();
-  /** Where approval leads: the last mode that allowed edits. */
-  let working: Mode = "accept-edits";
-  const noteMode = (): void => void (working = decide(choices.mode, "edit") === "refuse" ? working : choices.mode);
-  noteMode();
+  /** By turn, how many messages it had at its last review. */
+  const reviewed = new WeakMap<Turn, number>();
+  const planning = (): boolean => choices.mode === "plan" && self.depth === 0;
 
-  const tool: HostedTool = {
+  const tool = defineTool({
     name: "update_plan",
     description:
       "Show the user your plan for a task of several steps. Send every step each time, and update it as you go.",
-    parameters: parameters({
-      entries: {
-        type: "array",
-        items: parameters({
-          content: { type: "string" },
-          status: { type: "string", enum: STATUSES },
-          priority: { type: "string", enum: PRIORITIES },
-        }, ["content", "status"]),
-      },
-    }, ["entries"]),
-    access: () => ({ effect: "free" }),
+    schema: PLAN,
+    action: "none",
     run({ input }) {
-      if (session.turns.current) planned.add(session.turns.current);
-      session.show({ type: "plan", steps: stepsOf(input) });
+      if (turns.current) planned.add(turns.current);
+      out.show({ type: "plan", steps: stepsOf(input) });
       return textResult("The plan is updated.");
     },
-  };
+  });
 
   return {
     tools: () => [tool],
     describe: (name) => name === tool.name ? { kind: "think", title: "Update the plan" } : undefined,
-    loadout: () => ({ sections: { plan_mode: choices.mode === "plan" && !session.parent ? PLAN_MODE : "" } }),
-    modeChanged: noteMode,
-    setUp: noteMode,
+    loadout: () => ({ sections: { plan_mode: planning() ? PLAN_MODE : "" } }),
 
     replay({ name, status, input }, _file, show) {
-      if (name === tool.name && status === "completed") show({ type: "plan", steps: stepsOf(input ?? {}) });
+      const stored = name === tool.name && status === "completed" ? PLAN.safeParse(input).data : undefined;
+      if (stored) show({ type: "plan", steps: stepsOf(stored) });
     },
 
     async afterTurn(turn, { reason }) {
-      // An answer with neither steps nor headings is a question or a remark, not a plan.
-      const finished = planned.has(turn) || /^\s*(\d+[.)]|#{1,6}|[-*]) /m.test(turn.answer);
-      if (choices.mode !== "plan" || session.parent || reason !== "end_turn" || turn.followUps.length > 0) return;
-      if (!turn.answer || !finished) return;
-      const [id, text] = [crypto.randomUUID(), turn.answer];
-      turn.answer = "";
-      session.show({ type: "proposal", id, text });
-      const answer = await session.questions.choose({
+      const { answer: text, messages } = turn;
+      if (!planning() || reason !== "end_turn" || turn.goesOn || reviewed.get(turn) === messages) return;
+      if (!text || !(planned.has(turn) || STEP_OR_HEADING.test(text))) return;
+      reviewed.set(turn, messages);
+      const id = crypto.randomUUID();
+      out.show({ type: "proposal", id, text });
+      const answer = await asker.choose({
         title: "Carry out this plan?",
         card: {
           id: `plan-review:${id}`,
@@ -78,16 +73,12 @@ export function plan(session: Session): Feature {
         ],
       }, turn.signal);
       if (answer !== "approve") return;
-      if (choices.mode === "plan") choices.setMode(working);
-      turn.followUps.push(submissionOf(textPrompt("The plan is approved. Carry it out."), false));
+      if (planning()) choices.setMode(choices.lastEditingMode);
+      turn.followUp("The plan is approved. Carry it out.");
     },
   };
 }
 
-function stepsOf({ entries }: Input): PlanStep[] {
-  return (Array.isArray(entries) ? entries : []).map((entry) => ({
-    content: String(entry?.content),
-    status: STATUSES.includes(entry?.status) ? entry.status : "pending",
-    priority: PRIORITIES.includes(entry?.priority) ? entry.priority : "medium",
-  }));
+function stepsOf({ entries }: z.infer<typeof PLAN>): PlanStep[] {
+  return entries.map(({ content, status, priority = "medium" }) => ({ content, status, priority }));
 }

@@ -1,9 +1,9 @@
 /** `/stdin` and `/eof`: input for a running command, in editors that have no box for it. It never reaches the model. @module */
 import { messageOf } from "../base/failure.ts";
+import type { Needs } from "../session/context.ts";
 import type { Feature } from "../session/feature.ts";
-import type { Session } from "../session/session.ts";
 
-export function stdin(session: Session): Feature {
+export function stdin({ out, shell }: Needs<"out" | "shell">): Feature {
   const nothingRunning = (): string => "No command is taking input.";
   return {
     commands: [
@@ -16,9 +16,9 @@ export function stdin(session: Session): Feature {
       const eof = command.name === "eof";
       try {
         // Spaces in the line may matter, so it is not taken from the trimmed arguments.
-        session.terminals.input(undefined, eof ? "" : `${typed.replace(/^\s*\/stdin\s?/, "")}\n`, eof);
+        shell.input(undefined, eof ? "" : `${typed.replace(/^\s*\/stdin\s?/, "")}\n`, eof);
       } catch (error) {
-        session.notify("warning", messageOf(error));
+        out.notify("warning", messageOf(error));
       }
       return true;
     },

@@ -1,19 +1,18 @@
 /** The session's title: the first prompt's words until somebody names it. The user's own name for it stays. @module */
-import { ignore } from "../base/async.ts";
+import { logFailure } from "../base/log.ts";
 import { escapeMarkdown, oneLine } from "../base/text.ts";
 import { lastRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
 import { TITLE_LENGTH } from "../history/summary.ts";
-import type { PiEvent, PiProcess } from "../pi/process.ts";
-import { messagesOf, turnsOf } from "../session/transcript/branches.ts";
-import { askModel } from "./commands/side_requests.ts";
+import type { PiProcess } from "../pi/process.ts";
+import type { PiEvent } from "../pi/records.ts";
+import type { Needs } from "../session/context.ts";
 import type { Command, Feature } from "../session/feature.ts";
-import type { Session } from "../session/session.ts";
-import type { Turn } from "../session/turn/turn.ts";
+import { messagesOf, turnsOf } from "../session/transcript/branches.ts";
+import type { Turn, TurnKind } from "../session/turn/turn.ts";
 
 export class Title implements Feature {
   text?: string;
-  readonly #session: Session;
   #byUser = false;
 
   readonly commands: Command[] = [{
@@ -28,15 +27,13 @@ export class Title implements Feature {
     },
   }];
 
-  constructor(session: Session) {
-    this.#session = session;
-  }
+  constructor(private readonly needs: Needs<"commands" | "conversation" | "journal" | "out" | "pi" | "turns">) {}
 
   async rename(title: string): Promise<void> {
-    await this.#session.pi.record("title", { title, byUser: true });
+    await this.needs.journal.append("title", { title, byUser: true });
     this.#byUser = true;
     this.#set(title);
-    await (await this.#session.pi.get()).request({ type: "set_session_name", name: title });
+    await (await this.needs.pi.get()).rpc.setName(title);
   }
 
   restore({ entries, branch }: SessionFile): void {
@@ -48,45 +45,44 @@ export class Title implements Feature {
   }
 
   opened(): void {
-    if (this.text) this.#session.show({ type: "title", title: this.text });
+    if (this.text) this.needs.out.show({ type: "title", title: this.text });
   }
 
   async piStarted(pi: PiProcess): Promise<void> {
-    const { name } = this.#session.pi.info;
+    const { name } = this.needs.pi.info;
     // A name in the file is the latest, perhaps given in the terminal. Without a file, a restart has lost it.
     if (name) this.#set(name);
-    else if (this.#byUser && this.text) await pi.request({ type: "set_session_name", name: this.text });
+    else if (this.#byUser && this.text) await pi.rpc.setName(this.text);
   }
 
-  beforeTurn({ submission }: Turn): void {
-    const { typed = "", command } = submission?.prompt ?? {};
-    const source = this.#session.pi.info.commands.find(({ name }) => name === command?.name)?.source;
-    const title = oneLine(typed, TITLE_LENGTH);
-    if (this.text || !title || source === "extension") return;
+  beforeTurn({ submission }: Turn, kind: TurnKind): void {
+    if (this.text || kind !== "prompt" || !submission || this.needs.commands.isExtensions(submission.prompt)) return;
+    const title = oneLine(submission.prompt.typed, TITLE_LENGTH);
+    if (!title) return;
     this.#set(title);
-    this.#session.recordOrWarn("title", { title, byUser: false });
+    this.needs.journal.appendOrWarn("title", { title, byUser: false });
   }
 
   piEvent(event: PiEvent, pi: PiProcess): void {
     if (event.type !== "session_info_changed" || event.name === this.text) return;
-    const turn = this.#session.turns.current;
+    const turn = this.needs.turns.current;
     // During an extension's command, it is the user who renames.
-    const asked = turn?.submission?.prompt.command && !turn.ranModel;
-    if (this.#byUser && this.text && !asked) pi.send({ type: "set_session_name", name: this.text }, ignore);
+    const asked = turn?.submission?.prompt.command && turn.messages === 0;
+    if (this.#byUser && this.text && !asked) pi.rpc.setName(this.text).catch(logFailure("keep a title"));
     else if (event.name) this.#set(event.name);
   }
 
   #set(title: string): void {
     if (title === this.text) return;
     this.text = title;
-    this.#session.show({ type: "title", title });
+    this.needs.out.show({ type: "title", title });
   }
 
   async #suggest(signal: AbortSignal): Promise<string> {
-    const conversation = messagesOf(this.#session.read()?.branch ?? []).slice(0, 20)
+    const conversation = messagesOf(this.needs.journal.read()?.branch ?? []).slice(0, 20)
       .map(({ role, text }) => `${role}: ${oneLine(text, 500)}`).join("\n");
     const instructions = "Give this conversation a title of at most eight words. Reply with the title alone.";
     return conversation &&
-      (await askModel(this.#session, instructions, conversation, signal)).replace(/^["'#*\s]+|["'*\s]+$/g, "");
+      (await this.needs.conversation.askModel(instructions, conversation, signal)).replace(/^["'#*\s]+|["'*\s]+$/g, "");
   }
 }

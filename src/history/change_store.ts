@@ -13,18 +13,20 @@ import type { SessionFile } from "./session_file.ts";
 /** `follows` names the line whose result is this change's `before`. */
 type Line = { v: 1; id: string; change: FileChange; follows?: string };
 
+const STORE = "changes.ndjson";
+
 export class ChangeWriter {
   /** By path, the last change whose whole result can be worked out from the store. */
   readonly #last = new Map<string, { id: string; hash?: string }>();
 
-  /** Returns the id under which it is kept. */
-  keep(sessionFile: string, sessionId: string, whole: FileChange): string {
+  /** Keeps it in a session's side folder, and returns the id that it has there. */
+  keep(folder: string, whole: FileChange): string {
     const id = crypto.randomUUID();
     const change = compacted(whole);
     const last = this.#last.get(change.path);
     const follows = change.before !== undefined && sha256(change.before) === last?.hash ? last.id : undefined;
     const line: Line = { v: 1, id, change: follows ? { ...change, before: undefined } : change, follows };
-    appendText(prepared(storePath(sessionFile, sessionId)), `${JSON.stringify(line)}\n`);
+    appendText(prepared(join(folder, STORE)), `${JSON.stringify(line)}\n`);
     if (change.before !== undefined) this.#last.set(change.path, { id, hash: change.afterHash });
     return id;
   }
@@ -72,7 +74,7 @@ function parseLine(text: string): Line | undefined {
 }
 
 function storePath(sessionFile: string, sessionId: string): string {
-  return join(sideFolder(sessionFile, sessionId), "changes.ndjson");
+  return join(sideFolder(sessionFile, sessionId), STORE);
 }
 
 /** pi's settings may put sessions inside the project, where the store must not be committed. */

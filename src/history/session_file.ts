@@ -5,6 +5,7 @@ import { appendText, writeAtomically } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
 import { lineSplitter } from "../base/lines.ts";
 import { realPath } from "../workspace/roots.ts";
+import { type Records, type RecordType, toEntry } from "./records.ts";
 
 export interface SessionFile {
   path: string;
@@ -106,4 +107,8 @@ function placed(drafts: Draft[], parentId: string | null): object[] {
 
 function toLines(entries: object[]): string {
   return entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
+}
+
+export function draftOf<T extends RecordType>(type: T, data: Records[T]): Draft {
+  return { type: "custom", ...toEntry(type, data) };
 }

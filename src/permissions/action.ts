@@ -1,92 +1,90 @@
-/** Says what a call to one of pi's tools, or an extension's, would do. @module */
-import { basename, dirname, isAbsolute, join, sep } from "node:path";
-import { type AdapterCalls, SHELL_TOOLS } from "../channel/protocol.ts";
-import type { ParamsOf } from "../channel/peer.ts";
-import { isWithin, nativeDrive, realPath, type Roots, spellings } from "../workspace/roots.ts";
-import { type Access, editAccess, toolAccess } from "./modes.ts";
-import type { Session } from "../session/session.ts";
-import { shellAccess } from "./command_line.ts";
+/** Says what a tool call would do, as facts for `judge`. @module */
+import { dirname, isAbsolute, sep } from "node:path";
+import { type GatedCall, type Input, SHELL_TOOLS } from "../channel/protocol.ts";
+import { exists, nativeDrive, realPath, spellings } from "../workspace/roots.ts";
+import { pathsIn, pipelinesOf } from "./command_line.ts";
+import type { Target, Territory } from "./territory.ts";
 
-export type GatedCall = ParamsOf<AdapterCalls["gate"]>;
+export interface Action {
+  tool: string;
+  /** `none` is for Pier's own book-keeping, such as the plan. */
+  effect: "none" | "read" | "edit" | "other";
+  paths: Target[];
+  commands?: CommandLine;
+  /** It may reach further than its paths say. */
+  unbounded?: boolean;
+  /** What "always" covers, if this is a read that leaves the territory. */
+  scope?: { verb: "read" | "search"; path: string; label: string };
+}
+
+export interface CommandLine {
+  line: string;
+  /** Absent if the line does more than its words say. */
+  pipelines?: Invocation[][];
+}
+
+export interface Invocation {
+  words: string[];
+  paths: Target[];
+}
 
 export const READING_TOOLS: readonly string[] = ["read", "grep", "find", "ls"];
 export const EDITING_TOOLS: readonly string[] = ["edit", "write"];
 
 /** Each call that these make is judged by itself. */
 const DISPATCHING_TOOLS = ["tool_search", "codemode"];
-const OVERFLOW_LOG = /^pi-(bash|powershell|output|mcp|codemode)-[\w-]+\.\w+$/;
 
-export function accessOf(
-  session: Session,
-  { name, input, builtin, readOnlyHint }: Omit<GatedCall, "id" | "hosted">,
-): Access {
-  const { roots } = session;
+/** For a call to one of pi's tools, or an extension's. */
+export function actionOf(territory: Territory, { name, input, builtin, readOnlyHint }: GatedCall): Action {
   if (SHELL_TOOLS.includes(name) && typeof input.command === "string") {
-    return commandAccess(session, name, input.command);
+    return commandAction(territory, name, input.command);
   }
-  if (READING_TOOLS.includes(name)) {
-    const paths = meanings(roots, typeof input.path === "string" ? input.path : ".");
-    // A pattern can name a folder too.
-    const escapes = [input.glob, name === "find" && input.pattern].some((glob) =>
-      typeof glob === "string" && /(^|[\\/])\.\.([\\/]|$)/.test(glob)
-    );
-    if (!escapes && paths.every((path) => isReadable(session, path))) return toolAccess(name, "read");
-    const folder = name === "read" ? dirname(realPath(paths[0])) : realPath(paths[0]);
-    // A search also reads every folder below.
-    const verb = ["grep", "find"].includes(name) ? "search" : "read";
-    const approval = { label: `${verb}ing in ${folder}`, keys: [`${verb} ${folder}`], askAnyway: escapes };
-    return { effect: "read_outside", approval };
-  }
+  if (READING_TOOLS.includes(name)) return readAction(territory, name, input);
   if (EDITING_TOOLS.includes(name) && typeof input.path === "string") {
-    return editAccess(name, meanings(roots, input.path).every((path) => roots.allowsEdit(path)));
+    return { tool: name, effect: "edit", paths: meanings(territory, input.path) };
   }
   const reads = (builtin && DISPATCHING_TOOLS.includes(name)) ||
     (readOnlyHint && (builtin || name.startsWith("mcp__")));
-  return toolAccess(name, reads ? "read" : "other");
+  return plainAction(name, reads ? "read" : "other");
 }
 
-export function commandAccess(session: Session, tool: string, line: string): Access {
-  const named = new Set<string>();
-  const access = shellAccess(tool, line, (spelled, purpose) => {
-    const word = tool === "bash" ? nativeDrive(spelled) : spelled;
+/** For a tool whose arguments tell us nothing. */
+export function plainAction(tool: string, effect: Action["effect"]): Action {
+  return { tool, effect, paths: [] };
+}
+
+export function readAction(territory: Territory, tool: string, input: Input): Action {
+  const paths = meanings(territory, typeof input.path === "string" ? input.path : ".");
+  // A pattern can name a folder too.
+  const unbounded = [input.glob, tool === "find" && input.pattern].some((glob) =>
+    typeof glob === "string" && /(^|[\\/])\.\.([\\/]|$)/.test(glob)
+  );
+  const real = realPath(paths[0].path);
+  const folder = tool === "read" ? dirname(real) : real;
+  // A search also reads every folder below.
+  const verb = ["grep", "find"].includes(tool) ? "search" : "read";
+  return { tool, effect: "read", paths, unbounded, scope: { verb, path: folder, label: `${verb}ing in ${folder}` } };
+}
+
+export function commandAction(territory: Territory, shell: string, line: string): Action {
+  const locate = (spelled: string): Target => {
+    const word = shell === "bash" ? nativeDrive(spelled) : spelled;
     // Not normalised, since the system takes `..` from where a link leads.
-    const path = realPath(isAbsolute(word) ? word : `${session.roots.cwd}${sep}${word}`);
-    named.add(path);
-    return purpose === "read" ? isReadable(session, path) : session.roots.allowsEdit(path);
-  });
-  return access.effect === "read" ? { ...access, reads: [...named].filter(exists) } : access;
-}
-
-/** Inside the roots, or one of the files that pi itself points the model to. */
-export function isReadable(session: Session, path: string): boolean {
-  if (session.roots.contains(path)) return true;
-  const real = realPath(path);
-  const { packageDir } = session.pi.info;
-  const folders = [
-    ...["README.md", "docs", "examples"].map((name) => join(packageDir, name)),
-    ...skillPlaces(session),
-  ];
-  return folders.some((folder) => isWithin(realPath(folder), real)) ||
-    (OVERFLOW_LOG.test(basename(real)) && dirname(real) === realPath(process.getBuiltinModule("node:os").tmpdir()));
-}
-
-/** Each loaded skill's folder, or just its file when it has no folder of its own. */
-export function skillPlaces({ pi }: Session): string[] {
-  return pi.info.resources.skills.map((file) => basename(file) === "SKILL.md" ? dirname(file) : file);
+    return territory.locate(realPath(isAbsolute(word) ? word : `${territory.roots.cwd}${sep}${word}`));
+  };
+  const pipelines = pipelinesOf(shell, line)?.map((commands) =>
+    commands.map((words) => ({ words, paths: words.slice(1).flatMap(pathsIn).map(locate) }))
+  );
+  const paths = pipelines?.flat().flatMap(({ paths }) => paths) ?? [];
+  return { tool: shell, effect: "other", paths, commands: { line, pipelines } };
 }
 
 /** Every file that pi might take a path to mean. A look-alike counts only once it exists. */
-function meanings(roots: Roots, path: string): string[] {
-  const [written, ...others] = spellings(path.startsWith("file://") ? roots.resolve(path) : path).map((form) =>
-    roots.resolve(form)
+function meanings(territory: Territory, path: string): Target[] {
+  const { roots } = territory;
+  const forms = spellings(path.startsWith("file://") ? roots.resolve(path) : path);
+  const [written, ...others] = forms.map((form) => roots.resolve(form));
+  return [written, ...others.filter((other) => path.startsWith("@") || exists(other))].map((path) =>
+    territory.locate(path)
   );
-  return [written, ...others.filter((other) => path.startsWith("@") || exists(other))];
-}
-
-function exists(path: string): boolean {
-  try {
-    return Boolean(Deno.lstatSync(path));
-  } catch {
-    return false;
-  }
 }

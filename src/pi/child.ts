@@ -1,6 +1,6 @@
 /** Starts pi's process: a standby of the bundled pi, or the one that the user named. @module */
-import { Failure, messageOf } from "../base/failure.ts";
 import { piEnvironment, userEnvironment } from "../base/environment.ts";
+import { Failure, messageOf } from "../base/failure.ts";
 import { selfCommand, STANDBY_FLAG } from "../base/self.ts";
 
 /**

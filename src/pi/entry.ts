@@ -1,10 +1,10 @@
 /** The pi role: pi's whole CLI, or a standby that loads pi's code and waits to be told where to work. @module */
 import "./patches.ts";
 import { main } from "@earendil-works/pi-coding-agent";
-import { openChannel } from "../extension/channel.ts";
 import pier from "../extension/main.ts";
-import { guardSessionFiles } from "../extension/patches.ts";
 import { payloadPath, STANDBY_FLAG } from "../base/self.ts";
+import { openChannel } from "../extension/channel.ts";
+import { guardSessionFiles } from "../extension/patches.ts";
 import { putPiOnPath } from "./on_path.ts";
 import { warmUp } from "./warm_up.ts";
 

@@ -1,13 +1,5 @@
 /** One running pi: its RPC commands, its events and the channel to our extension. Every wait ends when it does. @module */
-import type {
-  JsonAgentSessionEvent,
-  RpcCommand,
-  RpcExtensionUIRequest,
-  RpcExtensionUIResponse,
-  RpcResponse,
-} from "@earendil-works/pi-coding-agent";
-import { type Handlers, Peer } from "../channel/peer.ts";
-import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "../channel/protocol.ts";
+import type { RpcExtensionUIResponse } from "@earendil-works/pi-coding-agent";
 import { deferred, ignore, within } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { lineSplitter } from "../base/lines.ts";
@@ -15,25 +7,19 @@ import { log, logFailure, logIfBug } from "../base/log.ts";
 import { killTree } from "../base/processes.ts";
 import { tail } from "../base/text.ts";
 import { trace } from "../base/trace.ts";
+import { type Handlers, Peer } from "../channel/peer.ts";
+import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "../channel/protocol.ts";
 import { exitFailure } from "./failures.ts";
-import { parseRecord } from "./records.ts";
-
-export type PiEvent =
-  | JsonAgentSessionEvent
-  | RpcExtensionUIRequest
-  | { type: "extension_error"; extensionPath: string; event: string; error: string };
+import { parseRecord, type PiEvent } from "./records.ts";
+import { Rpc, type Send } from "./rpc.ts";
 
 export interface PiListener {
-  calls: Omit<Handlers<AdapterCalls>, "listening" | "started" | "process">;
+  calls: Omit<Handlers<AdapterCalls>, "listening" | "started" | "process" | "stats">;
   event(event: PiEvent, pi: PiProcess): void;
   exited(failure: Failure, pi: PiProcess): void;
   /** A promise while the editor is behind, which stops us reading and so slows pi. */
   backlog(): Promise<void> | undefined;
 }
-
-type Reply<T extends RpcCommand["type"]> = Extract<RpcResponse, { command: T; success: true }> extends { data: infer D }
-  ? D
-  : undefined;
 
 const MAX_RECORD_LENGTH = 256 * 1024 * 1024;
 const STDERR_KEPT = 4096;
@@ -46,6 +32,14 @@ export class PiProcess {
     trace("to_pi", message);
     this.#write(`${INBOUND_PREFIX}${JSON.stringify(message)}}`);
   }, logIfBug);
+  readonly #send: Send = (command, onReply) => {
+    if (this.#failure) return onReply(this.#failure);
+    const record = { ...command, id: String(++this.#lastId) };
+    this.#replies.set(record.id, onReply as (reply: unknown) => void);
+    trace("to_pi", record);
+    this.#write(JSON.stringify(record));
+  };
+  readonly rpc: Rpc = new Rpc(this.#send);
   /** The processes that pi and its extensions have started and that still run. */
   readonly children = new Set<number>();
   readonly #child: Deno.ChildProcess;
@@ -66,7 +60,11 @@ export class PiProcess {
     this.#stdin = child.stdin.getWriter();
     this.extension.serve({
       ...listener.calls,
-      listening: () => (this.#ready = true, this.#listening.resolve()),
+      listening: () => {
+        this.#ready = true;
+        this.#listening.resolve();
+      },
+      stats: (stats) => listener.event({ type: "stats", stats }, this),
       started: () => this.#started.resolve(),
       process: ({ pid, alive }) => void (alive ? this.children.add(pid) : this.children.delete(pid)),
     });
@@ -91,24 +89,20 @@ export class PiProcess {
     return !this.#failure;
   }
 
-  /** Sends a command. The callback runs in order with pi's events, which a promise would not. */
-  send<C extends RpcCommand>(command: C, onReply: (reply: Reply<C["type"]> | Error) => void): void {
-    if (this.#failure) return onReply(this.#failure);
-    const record = { ...command, id: String(++this.#lastId) };
-    this.#replies.set(record.id, onReply as (reply: unknown) => void);
-    trace("to_pi", record);
-    this.#write(JSON.stringify(record));
+  /** Drops all input, also what pi is still preparing, and ends the run. */
+  abort(): void {
+    this.extension.notify("cancelling", { active: true });
+    this.rpc.clearQueue();
+    this.rpc.abort();
   }
 
-  request<C extends RpcCommand>(command: C): Promise<Reply<C["type"]>> {
-    return new Promise((resolve, reject) => {
-      this.send(command, (reply) => reply instanceof Error ? reject(reply) : resolve(reply));
-    });
+  takeInputAgain(): void {
+    this.extension.notify("cancelling", { active: false });
   }
 
   /** Ends a pi that answers a command before our extension has spoken, since its tools would run unchecked. */
   requireExtension(): void {
-    this.send({ type: "get_state" }, () => {
+    this.#send({ type: "get_state" }, () => {
       if (this.#ready) return;
       this.#end(
         new Failure(
@@ -183,7 +177,7 @@ export class PiProcess {
     const record = parseRecord(line);
     if (!record) return;
     if (record.type === "extension_ui_request" && record.method === "setStatus" && record.statusKey === CHANNEL) {
-      const message = JSON.parse(record.statusText!);
+      const message = JSON.parse(record.statusText ?? "");
       trace("from_pi", message, line.length);
       return this.extension.receive(message);
     }

@@ -1,7 +1,14 @@
 /** Reads one line of pi's stdout. @module */
-import type { RpcResponse } from "@earendil-works/pi-coding-agent";
+import type { JsonAgentSessionEvent, RpcExtensionUIRequest, RpcResponse } from "@earendil-works/pi-coding-agent";
 import { log } from "../base/log.ts";
-import type { PiEvent } from "./process.ts";
+import type { SessionStats } from "../channel/pi_types.ts";
+
+export type PiEvent =
+  | JsonAgentSessionEvent
+  | RpcExtensionUIRequest
+  | { type: "extension_error"; extensionPath: string; event: string; error: string }
+  /** From our extension, just before a run's `agent_settled`. */
+  | { type: "stats"; stats: SessionStats };
 
 /** These repeat whole messages that pi has already sent, and we need nothing else from them. */
 const REPEATS = /^\{"type":"(?:agent|turn)_end"/;

@@ -1,7 +1,7 @@
 /** What happens in a session. Live runs and stored history both become these, and every dialect renders them. @module */
 import type { ImageContent } from "@earendil-works/pi-ai";
-import type { Input } from "../channel/protocol.ts";
 import type { Failure } from "../base/failure.ts";
+import type { Input } from "../channel/protocol.ts";
 import type { Goal, StoredBlock, TaskRecord } from "../history/records.ts";
 import type { FileChange } from "../workspace/changes.ts";
 
@@ -38,6 +38,8 @@ export type SessionEvent =
   | { type: "task"; task: TaskRecord; first: boolean }
   /** The user messages before which the session can no longer be forked or rewound. */
   | { type: "rewound"; messageIds: string[] };
+
+export type EventOf<T extends SessionEvent["type"]> = Extract<SessionEvent, { type: T }>;
 
 export type WorkState =
   /** `prompted` is false for a run that an extension, or steering, started. */

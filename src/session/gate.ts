@@ -1,81 +1,85 @@
 /** Answers pi's question before each tool call: may this run? @module */
-import { SHELL_TOOLS, type Verdict } from "../channel/protocol.ts";
 import { ignore } from "../base/async.ts";
 import { logFailure } from "../base/log.ts";
-import { changeBetween, type FileChange } from "../workspace/changes.ts";
-import { accessOf, EDITING_TOOLS, type GatedCall } from "../permissions/action.ts";
+import { type GatedCall, SHELL_TOOLS, type Verdict } from "../channel/protocol.ts";
+import { type Action, actionOf, EDITING_TOOLS } from "../permissions/action.ts";
 import { approvalsOf, saveApprovals } from "../permissions/approvals.ts";
-import { requestedChanges } from "./transcript/cards.ts";
+import { judge, type Judgement } from "../permissions/judge.ts";
+import { changeBetween, type FileChange } from "../workspace/changes.ts";
+import { exists } from "../workspace/roots.ts";
+import type { Needs } from "./context.ts";
 import type { PermissionOption } from "./editor.ts";
 import type { Card } from "./events.ts";
-import { type Access, decide } from "../permissions/modes.ts";
-import type { Session } from "./session.ts";
+import { type Feature, toolsOf } from "./feature.ts";
+import { requestedChanges } from "./transcript/cards.ts";
 
-export async function gate(session: Session, call: GatedCall, signal: AbortSignal): Promise<Verdict> {
-  const { cards } = session.transcript;
+type Parts = Needs<"asker" | "cards" | "choices" | "out" | "pi" | "turns" | "workplace">;
+
+const CANCELLED = "The turn was cancelled";
+
+export async function gate(parts: Parts, features: Feature[], call: GatedCall, signal: AbortSignal): Promise<Verdict> {
+  const { cards, turns, workplace } = parts;
   const card = cards.describe(call);
-  const turn = session.turns.current;
-  const hosted = call.hosted ? session.hostedTool(call.name) : undefined;
-  const access = hosted?.access(call.input) ?? accessOf(session, call);
-  const reason = turn?.signal.aborted
-    ? "The turn was cancelled"
-    : session.features.map((feature) => feature.veto?.(call.name, call.input)).find(Boolean) ??
-      await refusal(session, access, card, signal);
-  if (reason || turn?.signal.aborted) return { allow: false, reason: reason ?? "The turn was cancelled" };
-  for (const path of access.reads ?? []) session.files.glimpse(path);
-  const cancellable = Boolean(hosted) || (call.builtin && SHELL_TOOLS.includes(call.name));
+  const turn = turns.current;
+  await turn?.begun;
+  if (turn?.signal.aborted) return { allow: false, reason: CANCELLED };
+  const veto = features.map((feature) => feature.veto?.(call.name, call.input)).find(Boolean);
+  if (veto) return { allow: false, reason: veto };
+
+  const ours = call.ours ? toolsOf(features).find(({ name }) => name === call.name) : undefined;
+  const action = ours?.action(call.input) ?? actionOf(workplace.territory, call);
+  const { decision, reason, risk } = await settle(parts, action, card, signal);
+  if (decision === "refuse") return { allow: false, reason };
+  if (turn?.signal.aborted) return { allow: false, reason: CANCELLED };
+
+  if (action.commands && risk === "read") {
+    for (const { path } of action.paths) if (exists(path)) workplace.files.glimpse(path);
+  }
+  const cancellable = ours !== undefined || (call.builtin && SHELL_TOOLS.includes(call.name));
   cards.update(card, { status: "in_progress", ...cancellable && { cancellable } });
   return { allow: true };
 }
 
-/** Applies the mode, asking the user if it says so. Gives the reason, for the model, if the call must not run. */
-export async function refusal(
-  session: Session,
-  access: Access,
-  card: Card,
-  signal?: AbortSignal,
-): Promise<string | undefined> {
-  const byMode = (): string | undefined => {
-    const { mode } = session.choices;
-    return decide(mode, access.effect) === "refuse"
-      ? `The session is in ${mode} mode, which allows only reading, and in a shell only plain reads inside the project`
-      : undefined;
-  };
-  if (decide(session.choices.mode, access.effect) !== "ask") return byMode();
-  const { approval } = access;
-  const { cwd } = session.roots;
-  const remembered = approvalsOf(cwd);
-  if (approval && !approval.askAnyway && approval.keys.every((key) => remembered.includes(key))) return undefined;
+/** Judges the action, and asks the user if that is the judgement. Anything but a refusal then runs. */
+async function settle(parts: Parts, action: Action, card: Card, signal: AbortSignal): Promise<Judgement> {
+  const { asker, choices, out, workplace: { roots: { cwd } } } = parts;
+  let judgement = judge(action, choices.mode);
+  // Remembered answers are read from disk, so only when they could matter.
+  if (judgement.decision === "ask") judgement = judge(action, choices.mode, approvalsOf(cwd));
+  const { decision, approval } = judgement;
+  if (decision !== "ask" || !approval) return judgement;
 
   const options: PermissionOption[] = [
     { id: "allow_once", name: "Allow", kind: "allow_once" },
-    ...approval ? [{ id: "allow_always", name: `Always allow ${approval.label}`, kind: "allow_always" } as const] : [],
+    { id: "allow_always", name: `Always allow ${approval.label}`, kind: "allow_always" },
     { id: "reject_once", name: "Reject", kind: "reject_once" },
   ];
-  const changes = await proposedChanges(session, card);
-  const answer = await session.questions.permit({ title: card.title, card: { ...card, changes }, options }, signal);
+  const changes = await proposedChanges(parts, card);
+  const answer = await asker.permit({ title: card.title, card: { ...card, changes }, options }, signal);
   if (answer === "allow_always") {
     try {
-      saveApprovals(cwd, [...approvalsOf(cwd), ...approval!.keys]);
+      saveApprovals(cwd, [...approvalsOf(cwd), ...approval.keys]);
     } catch (error) {
       logFailure("save an approval")(error);
-      session.notify("warning", "Pier cannot save this approval, so it will ask again");
+      out.notify("warning", "Pier cannot save this approval, so it will ask again");
     }
   } else if (answer !== "allow_once") {
-    return answer ? "The user rejected this call" : "The user did not approve this call";
+    const reason = answer ? "The user rejected this call" : "The user did not approve this call";
+    return { ...judgement, decision: "refuse", reason };
   }
   // The mode may have become stricter while the question was open.
-  return byMode();
+  return judge(action, choices.mode);
 }
 
-async function proposedChanges(session: Session, { name, input, locations, changes }: Card): Promise<FileChange[]> {
+async function proposedChanges(
+  { pi, workplace }: Parts,
+  { name, input, locations, changes }: Card,
+): Promise<FileChange[]> {
   if (!EDITING_TOOLS.includes(name) || !input || !locations[0]) return changes;
   const { path } = locations[0];
   const exact = async (): Promise<FileChange[]> => {
-    const text = await session.files.read(path);
-    const after = name === "write"
-      ? String(input.content)
-      : await session.pi.call("preview", { input, text: text ?? "" });
+    const text = await workplace.files.read(path);
+    const after = name === "write" ? String(input.content) : await pi.call("preview", { input, text: text ?? "" });
     return [changeBetween(path, text, after)];
   };
   // An edit may build on an earlier one that has been approved but has not run yet.

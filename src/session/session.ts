@@ -1,81 +1,125 @@
-/** One conversation. It joins pi, the editor and the features, and leaves each job to the part that owns it. @module */
-import type { Description, Input, Loadout } from "../channel/protocol.ts";
-import { ignore, Lane } from "../base/async.ts";
-import { messageOf } from "../base/failure.ts";
+/** One conversation: it wires the parts to each other, opens them and closes them. It names no feature. @module */
+import { ignore } from "../base/async.ts";
 import { logFailure } from "../base/log.ts";
-import { ChangeWriter } from "../history/change_store.ts";
-import { lastRecord, type Records, recordsOf, type RecordType, type TaskRecord } from "../history/records.ts";
-import { readSessionFile, type SessionFile } from "../history/session_file.ts";
+import type { Description, Input, ModelRef } from "../channel/protocol.ts";
+import type { SessionFolders } from "../history/folders.ts";
+import { recordsOf, type TaskRecord } from "../history/records.ts";
+import type { SessionFile } from "../history/session_file.ts";
 import type { Launch } from "../pi/launcher.ts";
-import type { PiProcess } from "../pi/process.ts";
-import type { FileChange } from "../workspace/changes.ts";
-import type { Files } from "../workspace/files.ts";
-import type { Roots } from "../workspace/roots.ts";
-import { describeCall } from "./transcript/cards.ts";
-import { Choices } from "./pi/choices.ts";
-import { advertisedCommands } from "./turn/commands.ts";
+import type { PiListener, PiProcess } from "../pi/process.ts";
+import type { AgentSpec, Self, SessionContext, Subagent } from "./context.ts";
 import type { Editor } from "./editor.ts";
-import type { Card, Ending, Notice, SessionEvent } from "./events.ts";
-import type { Feature, HostedTool } from "./feature.ts";
-import { Title } from "../features/title.ts";
-import { Feed } from "./output/output.ts";
+import { Edits } from "./edits.ts";
+import type { Card, Ending, SessionEvent } from "./events.ts";
+import type { Feature, FeatureSet } from "./feature.ts";
+import type { Providers } from "./host/providers.ts";
+import { Asker } from "./output/asker.ts";
+import { Links } from "./output/links.ts";
+import { Output } from "./output/output.ts";
+import { Choices } from "./pi/choices.ts";
+import { Conversation } from "./pi/conversation.ts";
+import { Journal } from "./pi/journal.ts";
 import { PiLink } from "./pi/link.ts";
-import { linkOwner } from "./pi/owner.ts";
-import { Place } from "./workplace.ts";
-import { isMode, stricter } from "../permissions/modes.ts";
-import { Questions } from "./output/asker.ts";
-import { type Replay, replay } from "./transcript/replay.ts";
-import type { Sessions } from "./host/host.ts";
-import type { Setup } from "./setup.ts";
-import { Terminals } from "./shell.ts";
+import { piListener } from "./pi/listener.ts";
+import type { SessionSettings, Setup } from "./setup.ts";
+import { Shell } from "./shell.ts";
+import { describeCall } from "./transcript/cards.ts";
+import type { OpenCards } from "./transcript/open_cards.ts";
+import { replay, type ReplayOptions } from "./transcript/replay.ts";
 import { Transcript } from "./transcript/transcript.ts";
-import { Turns } from "./turn/turns.ts";
+import { Commands } from "./turn/commands.ts";
+import { textPrompt } from "./turn/prompt.ts";
+import { TurnQueue } from "./turn/queue.ts";
+import type { Turn } from "./turn/turn.ts";
+import { Workplace } from "./workplace.ts";
 
-export interface SessionOptions {
+/** What a session needs of the connection that it belongs to. */
+export interface SessionHost<F extends FeatureSet> {
+  readonly settings: SessionSettings;
+  readonly folders: SessionFolders;
+  readonly providers: Providers;
+  /** Subagents at any depth, by id. */
+  readonly children: Map<string, Session<F>>;
+  createFeatures(context: SessionContext, parent?: F): F;
+  launch(launch: Launch, listener: PiListener): Promise<PiProcess>;
+  isOpen(id: string): boolean;
+  touch(session: Session<F>): void;
+  turnEnded(session: Session<F>, ending: Ending): void;
+}
+
+export interface SessionOptions<F extends FeatureSet> {
   setup: Setup;
   editor: Editor;
   /** The stored session to go on with. */
   file?: SessionFile;
   /** For a subagent: who started it, its id, and the folder for its file. */
-  child?: { parent: Session; id: string; folder: string };
+  child?: { parent: Session<F>; id: string; folder: string };
 }
 
-export class Session {
-  readonly host: Sessions;
-  readonly editor: Editor;
-  readonly parent?: Session;
-  readonly place: Place;
-  readonly pi: PiLink;
-  readonly choices: Choices;
-  readonly features: Feature[];
+/** Each part is given this object, under a type that names only what that part uses. */
+export class Session<F extends FeatureSet> implements SessionContext, Self, Subagent {
+  readonly self: Self = this;
   readonly openedAt: number = Date.now();
-  readonly turns: Turns = new Turns(this);
-  readonly questions: Questions = new Questions(this);
-  readonly terminals: Terminals = new Terminals(this);
-  readonly transcript: Transcript = new Transcript(
-    (event) => this.show(event),
-    (name, input) => this.#describe(name, input),
-  );
-  readonly feed: Feed = new Feed((event) => this.editor.show(this.id, event));
-  readonly #syncing = new Lane();
-  readonly #changes = new ChangeWriter();
-  readonly #childFolder?: string;
+  readonly parent?: Session<F>;
+  readonly depth: number;
+  readonly settings: SessionSettings;
+  readonly folders: SessionFolders;
+  readonly providers: Providers;
+  readonly editor: Editor;
+  readonly pi: PiLink;
+  readonly out: Output;
+  readonly transcript: Transcript;
+  readonly cards: OpenCards;
+  readonly workplace: Workplace;
+  readonly choices: Choices;
+  readonly edits: Edits;
+  readonly journal: Journal = new Journal(this);
+  readonly asker: Asker = new Asker(this);
+  readonly links: Links = new Links(this);
+  readonly shell: Shell = new Shell(this);
+  readonly conversation: Conversation = new Conversation(this);
+  readonly commands: Commands = new Commands(this);
+  readonly turns: TurnQueue = new TurnQueue(this, {
+    stateChanged: () => this.showState(),
+    turnEnded: (ending) => this.#turnEnded(ending),
+  });
+  readonly features: F;
+  /** The features, in the order that their hooks run. */
+  readonly hooks: Feature[];
+  readonly #host: SessionHost<F>;
   #launchArgs: string[] = [];
-  /** What the running pi was last given. */
-  #given: { pi?: PiProcess; loadout?: string; routes?: string } = {};
   #shownCommands?: string;
   #closing?: Promise<void>;
 
-  constructor(host: Sessions, { setup, editor, file, child }: SessionOptions) {
-    this.host = host;
+  constructor(host: SessionHost<F>, { setup, editor, file, child }: SessionOptions<F>) {
+    const parent = this.parent = child?.parent;
+    this.#host = host;
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.settings = host.settings;
+    this.folders = host.folders;
+    this.providers = host.providers;
     this.editor = editor;
-    this.parent = child?.parent;
-    this.#childFolder = child?.folder;
-    this.place = new Place(this, setup, file);
-    this.pi = new PiLink(linkOwner(this), { sessionId: file?.header.id ?? child?.id ?? "", sessionFile: file?.path });
-    this.choices = new Choices(this, host.settings.permissionMode);
-    this.features = host.features.map((create) => create(this));
-    if (editor.can.deafBetweenTurns && !child) this.feed.hold("between_turns");
+    this.pi = new PiLink({
+      listener: piListener(this),
+      launch: (launch, listener) => host.launch(launch, listener),
+      plan: () => ({
+        cwd: this.workplace.piFolder(),
+        args: [...host.settings.piArgs, ...this.#launchArgs],
+        folder: child?.folder ?? host.folders.forProject(this.workplace.project),
+      }),
+      busy: () => this.turns.piBusy,
+      started: (pi, previous) => this.#piStarted(pi, previous),
+      described: () => this.#showChoicesAndCommands(),
+      appended: (ids) => this.#showAppended(ids),
+    }, { sessionId: file?.header.id ?? child?.id ?? "", sessionFile: file?.path });
+    this.out = new Output((event) => editor.show(this.id, event), editor.can.deafBetweenTurns && !child);
+    this.transcript = new Transcript((event) => this.out.show(event), (name, input) => this.#describe(name, input));
+    this.cards = this.transcript.cards;
+    this.workplace = new Workplace(this, setup, file, parent?.workplace);
+    this.choices = new Choices(this, host.settings.permissionMode, parent?.choices);
+    this.edits = new Edits(this, parent?.edits);
+    this.features = host.createFeatures(this, parent?.features);
+    this.hooks = Object.values(this.features);
     if (file) this.#restore(file);
   }
 
@@ -83,262 +127,172 @@ export class Session {
     return this.pi.info.sessionId;
   }
 
-  get roots(): Roots {
-    return this.place.roots;
+  get rootId(): string {
+    return this.parent?.rootId ?? this.id;
   }
 
-  get files(): Files {
-    return this.place.files;
+  get model(): ModelRef | undefined {
+    return this.pi.info.model;
   }
 
   get tasks(): TaskRecord[] {
-    return this.features.flatMap((feature) => feature.tasks?.() ?? []);
-  }
-
-  /** The session that the editor opened, above any subagents. */
-  get root(): Session {
-    return this.parent?.root ?? this;
-  }
-
-  get title(): string | undefined {
-    return this.feature(Title).text;
+    return this.hooks.flatMap((feature) => feature.tasks?.() ?? []).filter(({ state }) => state === "running");
   }
 
   get closed(): boolean {
     return this.#closing !== undefined;
   }
 
-  feature<T extends Feature>(type: abstract new (...args: never[]) => T): T {
-    return this.features.find((feature): feature is T => feature instanceof type)!;
-  }
-
-  hostedTool(name: string): HostedTool | undefined {
-    return this.#hostedTools().find((tool) => tool.name === name);
-  }
-
   /** Applies the editor's set-up and makes sure of a pi that fits it. If that fails, the old set-up stays. */
-  async setUp(setup: Setup = this.place.setup, options: { restart?: boolean } = {}): Promise<void> {
-    const before = { setup: this.place.setup, args: this.#launchArgs, cwd: this.roots.cwd };
+  async setUp({ setup = this.workplace.setup, restart }: { setup?: Setup; restart?: boolean } = {}): Promise<void> {
+    const { workplace, pi } = this;
+    const before = { setup: workplace.setup, args: this.#launchArgs, cwd: workplace.roots.cwd };
     const apply = async (setup: Setup): Promise<void> => {
-      this.place.update(setup);
-      const needs = await Promise.all(this.features.map((feature) => feature.setUp?.()));
+      workplace.update(setup);
+      const needs = await Promise.all(this.hooks.map((feature) => feature.setUp?.()));
       this.#launchArgs = needs.flatMap((need) => need?.args ?? []);
-      if (!this.pi.file) this.place.settle(needs.some((need) => need?.scratch));
+      if (!pi.file) workplace.settle(needs.some((need) => need?.scratch));
     };
     try {
       await apply(setup);
-      const differs = options.restart || String(this.#launchArgs) !== String(before.args) ||
-        this.roots.cwd !== before.cwd;
-      await (differs && this.pi.running ? this.pi.restart() : this.pi.get());
-      await this.sync();
+      const differs = restart || String(this.#launchArgs) !== String(before.args) || workplace.roots.cwd !== before.cwd;
+      await (differs && pi.running ? pi.restart() : pi.get());
+      await this.conversation.sync();
     } catch (error) {
-      if (this.pi.running) await apply(before.setup).catch(ignore);
+      if (pi.running) await apply(before.setup).catch(ignore);
       this.#launchArgs = before.args;
       throw error;
     }
   }
 
-  launchPlan(): Launch & { folder: string } {
-    const folder = this.#childFolder ?? this.host.catalog.folders.forProject(this.place.setup.cwd);
-    return { cwd: this.place.piFolder(), args: [...this.host.piArgs, ...this.#launchArgs], folder };
-  }
-
-  /** A pi that is ready for a prompt. */
-  async prepare(): Promise<PiProcess> {
-    const pi = await this.pi.get();
-    await pi.started;
-    if (this.transcript.compacting) await pi.extension.call("idle");
-    await this.sync();
-
-    return pi;
-  }
-
-  /** Brings the running pi up to date with the features' tools and instructions, and with the user's choices. */
-  sync(): Promise<void> {
-    return this.#syncing.run(async () => {
-      const pi = this.pi.running;
-      if (!pi) return;
-      const given = this.#given = this.#given.pi === pi ? this.#given : { pi, routes: "[]" };
-      const [loadout, routes] = [this.#loadout(), this.host.providers.routes];
-      if (given.loadout !== JSON.stringify(loadout)) await pi.extension.call("configure", loadout);
-      given.loadout = JSON.stringify(loadout);
-      if (this.turns.runner.busy) return;
-      if (given.routes !== JSON.stringify(routes)) {
-        await pi.extension.call("routeProviders", routes);
-        await this.pi.describe();
-      }
-      given.routes = JSON.stringify(routes);
-      await this.choices.apply(pi);
-    });
-  }
-
-  /** `sync` for callers that need not wait: the next prompt makes up for a failure. */
-  syncSoon(): void {
-    this.sync().catch(logFailure("update pi"));
-  }
-
   /** The editor knows the session now, so it can be told of what has happened and of how things stand. */
   announce(): void {
     if (this.closed) return;
-    this.feed.release("unannounced");
+    this.out.release("unannounced");
     this.#shownCommands = "";
-    this.showCommands();
-    for (const feature of this.features) feature.opened?.();
+    this.#showCommands();
+    for (const feature of this.hooks) feature.opened?.();
   }
 
-  /** The session as it is on disk, if pi has written it yet. */
-  read(): SessionFile | undefined {
-    const { file } = this.pi;
-    return file ? readSessionFile(file) : undefined;
+  showState(): void {
+    this.out.showState(this.turns.state, this.tasks);
+    this.#host.touch(this);
   }
 
-  replay(file: SessionFile, options: Partial<Pick<Replay, "from" | "show">> = {}): Promise<void> {
-    const { show = (event: SessionEvent) => this.editor.show(this.id, event) } = options;
+  replay(file: SessionFile, options: ReplayOptions = {}): Promise<void> {
+    const { from, show = (event: SessionEvent) => this.editor.show(this.id, event) } = options;
     return replay(file, {
-      ...options,
+      from,
       show,
       backlog: () => this.editor.backlog(),
       describer: (name, input) => this.#describe(name, input),
       afterCall: async (card) => {
-        for (const feature of this.features) if (feature.replay) await feature.replay(card, file, show);
+        for (const feature of this.hooks) if (feature.replay) await feature.replay(card, file, show);
       },
     });
   }
 
-  show(event: SessionEvent): void {
-    this.feed.show(event);
+  spawn({ id, folder, editor, instructions, file }: AgentSpec): Subagent {
+    const setup = { ...this.workplace.setup, instructions };
+    const child = new Session(this.#host, { setup, editor, file, child: { parent: this, id, folder } });
+    child.choices.inherit(this.pi.info);
+    if (!file) this.#host.children.set(id, child);
+    return child;
   }
 
-  /** Answers a slash command: the one time that anything but the model speaks as the agent. */
-  answer(text: string): void {
-    this.show({ type: "text", role: "agent", id: `answer-${crypto.randomUUID()}`, text });
-  }
-
-  notify(severity: Notice["severity"], title: string, description?: string): void {
-    this.show({ type: "notice", notice: { severity, title, description: description || undefined } });
-  }
-
-  showState(): void {
-    const { state } = this.turns;
-    const listening = state.phase !== "idle" && state.prompted;
-    // The state goes first, so that the editor has a turn to put the held output into.
-    if (listening && this.feed.holds("between_turns")) {
-      this.editor.show(this.id, { type: "state", state, background: [] });
-    } else this.show({ type: "state", state, background: this.tasks.filter((task) => task.state === "running") });
-    if (listening) this.feed.release("between_turns");
-    else if (this.editor.can.deafBetweenTurns && !this.parent) this.feed.hold("between_turns");
-    this.host.touch(this);
-  }
-
-  showCommands(): void {
-    if (this.#shownCommands === undefined) return;
-    const commands = advertisedCommands(this);
-    if (JSON.stringify(commands) !== this.#shownCommands) this.show({ type: "commands", commands });
-    this.#shownCommands = JSON.stringify(commands);
-  }
-
-  /** For a record that nobody waits for. The user is told if it is lost. */
-  recordOrWarn<T extends RecordType>(type: T, data: Records[T]): void {
-    this.pi.record(type, data).catch((error) => this.notify("warning", messageOf(error)));
-  }
-
-  /** Shows a tool's change on its card, and enters it in the ledger of this session and of those above it. */
-  async fileChanged(change: FileChange, callId?: string): Promise<void> {
-    await this.parent?.fileChanged(change);
-    const id = this.#changes.keep(this.pi.info.sessionFile!, this.id, change);
-    const { path, kind } = change;
-    const turn = this.turns.current;
-    await this.pi.record("edit", { turn: this.turns.latestId, toolCallId: callId, path, kind, id });
-    if (callId) this.transcript.cards.addChange(callId, change);
-    turn?.edited.set(path, change);
-  }
-
-  modeChanged(): void {
-    for (const feature of this.features) feature.modeChanged?.();
-  }
-
-  turnEnded(ending: Ending): void {
-    if (this.closed) return;
-    // A pi reads the credentials as it starts, so the next one sees a login made in the meantime.
-    if (ending.reason === "error" && ending.failure.kind === "auth") this.pi.sleep().catch(ignore);
-
-    this.syncSoon();
-    this.host.turnEnded(this, ending);
+  async start(task: string, signal: AbortSignal): Promise<Turn> {
+    await this.setUp();
+    signal.throwIfAborted();
+    this.announce();
+    return this.turns.prompt(textPrompt(task), { prompted: true }).turn;
   }
 
   /** Cancels one call, or the task that its card shows. Says whether there was one. */
   cancelCall(cardId: string): boolean {
-    if (this.features.some((feature) => feature.stop?.(cardId))) return true;
-    const { cards } = this.transcript;
-    const id = cards.callIdOf(cardId);
-    if (id === undefined || !cards.get(id)?.cancellable) return false;
-    cards.markCancelled(id);
+    if (this.hooks.some((feature) => feature.stop?.(cardId))) return true;
+    const id = this.cards.callIdOf(cardId);
+    if (id === undefined || !this.cards.get(id)?.cancellable) return false;
+    this.cards.markCancelled(id);
     this.pi.running?.extension.notify("cancelTool", { id });
     return true;
   }
 
+  /** Gives up pi until it is next needed. */
+  sleep(): Promise<void> {
+    for (const feature of this.hooks) feature.sleep?.();
+    return this.pi.sleep();
+  }
+
   close(): Promise<void> {
-    return this.#closing ??= (async () => {
-      this.turns.cancel();
-      this.questions.withdrawAll();
-      if (!this.pi.running) await this.pi.close();
-      await this.turns.inOrder(ignore);
-      await Promise.all(
-        this.features.map((feature) => Promise.try(() => feature.close?.()).catch(logFailure("close a feature"))),
-      );
-      await this.pi.close();
-      this.feed.hold("unannounced");
-      this.place.close();
-    })();
+    return this.#closing ??= this.#close();
+  }
+
+  async #close(): Promise<void> {
+    this.turns.cancel();
+    this.asker.withdrawAll();
+    if (!this.pi.running) await this.pi.close();
+    await this.turns.inOrder(ignore);
+    await this.closeFeatures(this.#host.isOpen(this.id));
+    await this.pi.close();
+    this.out.hold("unannounced");
+    this.workplace.close();
+    this.#host.children.delete(this.id);
+  }
+
+  async closeFeatures(forGood: boolean): Promise<void> {
+    const closings = this.hooks.map((feature) => Promise.try(() => feature.close?.(forGood)));
+    await Promise.all(closings.map((closing) => closing.catch(logFailure("close a feature"))));
   }
 
   #restore(file: SessionFile): void {
-    const { path, entries, branch } = file;
-    const stored = lastRecord("mode", entries)?.mode;
-    const usual = this.choices.mode;
-    // Whoever can write to the project can write such a file.
-    if (isMode(stored)) this.choices.restoreMode(this.roots.contains(path) ? stricter(stored, usual) : stored);
-    const model = branch.findLast((entry) => entry.type === "model_change");
-    const level = branch.findLast((entry) => entry.type === "thinking_level_change")?.thinkingLevel;
-    this.choices.inherit({
-      model: model && { provider: model.provider, id: model.modelId },
-      thinkingLevel: level as Description["thinkingLevel"],
-    });
-    for (const { key, messageId } of recordsOf("prompt", branch)) {
-      if (key) this.turns.rememberKey(key, Promise.resolve(messageId));
+    // Whoever can write to the project can write a file that lies in it.
+    this.choices.restore(file, { mayLoosen: !this.workplace.roots.contains(file.path) });
+    for (const { key, messageId } of recordsOf("prompt", file.branch)) {
+      this.turns.rememberKey(key, Promise.resolve(messageId));
     }
-    this.transcript.continueFrom(branch);
-    this.place.restoreSightings(branch);
-    for (const feature of this.features) feature.restore?.(file);
+    this.transcript.continueFrom(file.branch);
+    for (const feature of this.hooks) feature.restore?.(file);
   }
 
-  #hostedTools(): HostedTool[] {
-    return this.features.flatMap((feature) => feature.tools?.() ?? []);
+  async #piStarted(pi: PiProcess, previous: Description | undefined): Promise<void> {
+    if (previous) this.choices.inherit(previous);
+    await this.conversation.sync();
+    for (const feature of this.hooks) await feature.piStarted?.(pi);
+    this.#showCommands();
   }
 
-  #loadout(): Loadout {
-    const parts = this.features.flatMap((feature) => feature.loadout?.() ?? []);
-    return {
-      tools: this.#hostedTools().map(({ name, description, parameters, deferred }) => ({
-        name,
-        description,
-        parameters,
-        deferred,
-      })),
-      withdrawn: parts.flatMap((part) => part.withdrawn ?? []),
-      sections: Object.assign({}, ...parts.map((part) => part.sections)),
-      contextFiles: parts.flatMap((part) => part.contextFiles ?? []),
-      editorFiles: this.place.editorFiles,
-      editorShell: this.place.editorShell,
-      remoteCwd: this.place.remote ? this.roots.cwd : undefined,
-    };
+  async #showAppended(ids: Set<string>): Promise<void> {
+    const file = this.journal.read();
+    if (!file) return;
+    this.transcript.continueFrom(file.branch);
+    await this.replay(file, { from: ({ id }) => ids.has(id), show: (event) => this.out.show(event) });
+  }
+
+  #turnEnded(ending: Ending): void {
+    if (this.closed) return;
+    // A pi reads the credentials as it starts, so the next one sees a login made in the meantime.
+    if (ending.reason === "error" && ending.failure.kind === "auth") this.pi.sleep().catch(ignore);
+    this.conversation.syncSoon();
+    this.#host.turnEnded(this, ending);
+  }
+
+  #showChoicesAndCommands(): void {
+    this.choices.show();
+    this.#showCommands();
+  }
+
+  #showCommands(): void {
+    if (this.#shownCommands === undefined) return;
+    const commands = this.commands.advertised;
+    if (JSON.stringify(commands) !== this.#shownCommands) this.out.show({ type: "commands", commands });
+    this.#shownCommands = JSON.stringify(commands);
   }
 
   #describe(name: string, input: Input | undefined): Partial<Card> {
-    for (const feature of this.features) {
+    for (const feature of this.hooks) {
       const look = feature.describe?.(name, input);
       if (look) return look;
     }
-    return describeCall(this.roots, name, input);
+    return describeCall(this.workplace.roots, name, input);
   }
 }

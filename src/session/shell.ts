@@ -1,35 +1,57 @@
-/** The commands that pi hands over: those for the editor's terminal, and those that take the user's input. @module */
-import type { ParamsOf } from "../channel/peer.ts";
-import type { AdapterCalls, CommandEnd, ShellLaunch } from "../channel/protocol.ts";
+/** Every command of a session passes through `prepare` here, whoever then runs it. @module */
 import { MAX_TIMER_MS, onAbort } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { endWithUs } from "../base/watchdog.ts";
+import type { CommandEnd, CommandRequest, ShellLaunch } from "../channel/protocol.ts";
 import { type RunningCommand, startCommand } from "../workspace/command.ts";
+import type { Editor } from "./editor.ts";
 import type { Card } from "./events.ts";
 import { MAX_INPUT_BYTES } from "./limits.ts";
-import type { Session } from "./session.ts";
+import type { Output } from "./output/output.ts";
+import type { PiLink } from "./pi/link.ts";
+import type { OpenCards } from "./transcript/open_cards.ts";
+import type { Workplace } from "./workplace.ts";
 
-export class Terminals {
-  readonly #session: Session;
+interface Parts {
+  editor: Editor;
+  out: Output;
+  cards: OpenCards;
+  pi: PiLink;
+  workplace: Workplace;
+}
+
+/** Who starts a command: pi, the adapter, the editor's terminal, or a background command's runner. */
+type Route = "pi" | "adapter" | "editor" | "runner";
+
+export class Shell {
   readonly #takingInput = new Map<string, { card: Card; command: RunningCommand }>();
 
-  constructor(session: Session) {
-    this.#session = session;
+  constructor(private readonly parts: Parts) {}
+
+  prepare(launch: ShellLaunch, use: CommandRequest["use"] | "background"): { launch: ShellLaunch; route: Route } {
+    const { remote, editorShell, roots } = this.parts.workplace;
+    if (use === "background") return { launch, route: "runner" };
+    // An editor's terminal has no way to take input from us.
+    if (use === "interactive" && !remote) return { launch, route: "adapter" };
+    if (!remote && !(use === "tool" && editorShell)) return { launch, route: "pi" };
+    if (launch.script !== undefined) {
+      throw new Failure("refused", `Cannot run "${launch.file}" in the editor's terminal: use --terminal local`);
+    }
+    return { launch: { ...launch, cwd: roots.cwd }, route: "editor" };
   }
 
-  async run(
-    { id, launch, interactive, timeout }: ParamsOf<AdapterCalls["runCommand"]>,
-    cancel: AbortSignal,
-  ): Promise<CommandEnd> {
+  /** Runs a command that pi has asked about, or tells pi to. */
+  async run({ id, use, timeout, ...request }: CommandRequest, cancel: AbortSignal): Promise<CommandEnd | "in_pi"> {
+    const { launch, route } = this.prepare(request.launch, use);
+    if (route === "pi") return "in_pi";
     const overdue = new AbortController();
     const timer = timeout && timeout > 0
       ? setTimeout(() => overdue.abort(), Math.min(timeout * 1000, MAX_TIMER_MS))
       : undefined;
     const signal = AbortSignal.any([cancel, overdue.signal]);
     try {
-      // An editor's terminal has no way to take input from us.
-      const here = interactive && !this.#session.place.remote;
-      const exitCode = await (here ? this.#runHere(id, launch, signal) : this.#runInEditor(id, launch, signal));
+      const exitCode =
+        await (route === "editor" ? this.#runInEditor(id, launch, signal) : this.#runHere(id, launch, signal));
       return overdue.signal.aborted ? { timedOut: true } : { exitCode };
     } finally {
       clearTimeout(timer);
@@ -46,21 +68,20 @@ export class Terminals {
     if (new TextEncoder().encode(text).length > MAX_INPUT_BYTES) {
       throw new Failure("invalid", `Cannot send more than ${MAX_INPUT_BYTES} bytes of input at once`);
     }
-    if (text) this.#session.show({ type: "input", card: target.card, text });
+    if (text) this.parts.out.show({ type: "input", card: target.card, text });
     target.command.write(text, eof);
     if (eof) this.#takingInput.delete(target.card.id);
   }
 
   async #runHere(id: string, launch: ShellLaunch, signal: AbortSignal): Promise<number> {
-    const session = this.#session;
-    const { cards } = session.transcript;
-    const card = cards.get(id)!;
+    const { cards, editor, pi } = this.parts;
+    const card = cards.get(id);
+    if (!card) throw new Failure("cancelled", "The call has ended");
     const command = startCommand(launch, {
       interactive: true,
-      onOutput(text) {
+      async onOutput(text) {
         cards.output(id, text);
-        const taken = session.pi.running?.extension.call("commandOutput", { id, text });
-        return Promise.allSettled([taken, session.editor.backlog()]).then(() => {});
+        await Promise.allSettled([pi.running?.extension.call("commandOutput", { id, text }), editor.backlog()]);
       },
     });
     const endings = [endWithUs(command.pid), onAbort(signal, command.kill)];
@@ -75,13 +96,9 @@ export class Terminals {
   }
 
   async #runInEditor(id: string, launch: ShellLaunch, signal: AbortSignal): Promise<number> {
-    const session = this.#session;
-    const { cards } = session.transcript;
-    if (launch.script !== undefined) {
-      throw new Failure("refused", `Cannot run "${launch.file}" in the editor's terminal: use --terminal local`);
-    }
-    const { output, exitCode } = await session.editor.run(session.id, {
-      launch: { ...launch, cwd: session.roots.cwd },
+    const { cards, editor, pi } = this.parts;
+    const { output, exitCode } = await editor.run(pi.info.sessionId, {
+      launch,
       signal,
       onCreated(editorTerminal) {
         const card = cards.get(id);
@@ -90,7 +107,7 @@ export class Terminals {
         if (card) cards.update(card, { editorTerminal });
       },
     });
-    session.pi.running?.extension.notify("commandOutput", { id, text: output });
+    pi.running?.extension.notify("commandOutput", { id, text: output });
     return exitCode;
   }
 }

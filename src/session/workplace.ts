@@ -1,99 +1,91 @@
 /** Where a session works: its roots, the folder that pi runs in, and which side serves files and commands. @module */
-import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { makePrivateDir, remove, stat } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
 import { isScratch, newScratchFolder } from "../history/folders.ts";
 import { lastRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
+import { Territory } from "../permissions/territory.ts";
 import { Files } from "../workspace/files.ts";
 import { Roots } from "../workspace/roots.ts";
 import { Sightings } from "../workspace/sightings.ts";
-import type { Session } from "./session.ts";
-import type { Setup } from "./setup.ts";
+import type { Editor } from "./editor.ts";
+import type { Journal } from "./pi/journal.ts";
+import type { PiLink } from "./pi/link.ts";
+import type { SessionSettings, Setup } from "./setup.ts";
+import { filesSeenIn } from "./transcript/branches.ts";
 
-export class Place {
+interface Parts {
+  editor: Editor;
+  journal: Journal;
+  pi: PiLink;
+  settings: SessionSettings;
+}
+
+export class Workplace {
   setup!: Setup;
   roots!: Roots;
   files!: Files;
   /** The project exists only on the editor's side. */
   readonly remote: boolean;
-  readonly #session: Session;
   readonly #sightings = new Sightings();
-  readonly #stored: boolean;
+  readonly #isNew: boolean;
   /** Stands in for the project's folder. */
   #scratch?: string;
 
-  constructor(session: Session, setup: Setup, file: SessionFile | undefined) {
-    this.#session = session;
-    this.#stored = file !== undefined;
-    this.#scratch = session.parent
-      ? session.parent.place.#scratch
-      : file && isScratch(file.header.cwd)
-      ? file.header.cwd
-      : undefined;
+  constructor(private readonly parts: Parts, setup: Setup, file?: SessionFile, private readonly parent?: Workplace) {
+    this.#isNew = !file;
+    if (parent) this.#scratch = parent.#scratch;
+    else if (file && isScratch(file.header.cwd)) this.#scratch = file.header.cwd;
     const folder = stat(setup.cwd);
-    this.remote = !folder &&
-      (!file || (this.#scratch !== undefined && lastRecord("workspace", file.entries)?.remote === true));
     if (folder && !folder.isDirectory) {
       throw new Failure("invalid", `Cannot work in "${setup.cwd}" as it is not a folder`);
     }
+    const wasRemote = file && this.#scratch !== undefined && lastRecord("workspace", file.entries)?.remote;
+    this.remote = !folder && (!file || wasRemote === true);
     this.update(setup);
+    for (const [path, time] of filesSeenIn(file?.branch ?? [])) this.#sightings.saw(this.roots.resolve(path), time);
+  }
+
+  /** The editor's folder, which is the key for trust and for the list. */
+  get project(): string {
+    return this.setup.cwd;
+  }
+
+  get territory(): Territory {
+    return new Territory(this.roots, this.parts.pi.info);
   }
 
   get editorFiles(): boolean {
-    const { editor: { can }, host: { settings: { fs } } } = this.#session;
+    const { editor: { can }, settings: { fs } } = this.parts;
     return can.files && fs !== "local" && (fs === "client" || !can.damagesFiles);
   }
 
   get editorShell(): boolean {
-    const { editor: { can }, host: { settings: { terminal } } } = this.#session;
+    const { editor: { can }, settings: { terminal } } = this.parts;
     return can.runsTerminals && terminal !== "local" && (terminal === "client" || !can.drawsTerminals || this.remote);
   }
 
   update(setup: Setup): void {
-    const session = this.#session;
+    const { editor, pi } = this.parts;
     this.setup = setup;
     this.roots = new Roots(this.remote ? setup.cwd : this.#scratch ?? setup.cwd, setup.additionalDirectories);
-    const editor = {
-      read: (path: string) => session.editor.read(session.id, path),
-      write: (path: string, text: string) => session.editor.write(session.id, path, text),
+    const service = {
+      read: (path: string) => editor.read(pi.info.sessionId, path),
+      write: (path: string, text: string) => editor.write(pi.info.sessionId, path, text),
     };
-    this.files = new Files(this.roots, this.#sightings, {
-      editor: this.editorFiles ? editor : undefined,
-      remote: this.remote,
-    });
-  }
-
-  /** A stored session tells when the model last saw each file, though not what it saw. */
-  restoreSightings(branch: SessionEntry[]): void {
-    const paths = new Map<string, unknown>();
-    const times = new Map<string, number>();
-    for (const entry of branch) {
-      const message = entry.type === "message" ? entry.message : undefined;
-      if (message?.role === "assistant" && Array.isArray(message.content)) {
-        for (const block of message.content) if (block?.type === "toolCall") paths.set(block.id, block.arguments?.path);
-      }
-      if (message?.role !== "toolResult" || message.isError) continue;
-      const path = paths.get(message.toolCallId);
-      const shows = ["read", "write"].includes(message.toolName);
-      if (typeof path === "string" && (shows || (message.toolName === "edit" && !times.has(path)))) {
-        times.delete(path);
-        times.set(path, Date.parse(entry.timestamp));
-      }
-    }
-    for (const [path, time] of times) this.#sightings.saw(this.roots.resolve(path), time);
+    const options = { editor: this.editorFiles ? service : undefined, remote: this.remote };
+    this.files = new Files(this.roots, this.#sightings, options);
   }
 
   /** Chooses pi's folder. Once the session has a file, that names the folder for good. */
   settle(wantsScratch: boolean): void {
-    const { cwd } = this.setup;
     if (this.remote && !(this.editorFiles && this.editorShell)) {
-      throw new Failure("invalid", `Cannot work in "${cwd}" as the folder does not exist`);
+      throw new Failure("invalid", `Cannot work in "${this.project}" as the folder does not exist`);
     }
-    if (this.#stored || this.#scratch || !(this.remote || wantsScratch)) return;
+    if (!this.#isNew || this.#scratch || !(this.remote || wantsScratch)) return;
     this.#scratch = newScratchFolder();
     this.update(this.setup);
-    this.#session.recordOrWarn("workspace", { cwd, remote: this.remote });
+    this.parts.journal.appendOrWarn("workspace", { cwd: this.project, remote: this.remote });
   }
 
   piFolder(): string {
@@ -101,6 +93,6 @@ export class Place {
   }
 
   close(): void {
-    if (this.#scratch && !this.#session.parent) remove(this.#scratch);
+    if (this.#scratch && !this.parent) remove(this.#scratch);
   }
 }

@@ -1,5 +1,4 @@
 /** One change to one file: small enough to store, exact enough to show and to undo. @module */
-import { Failure } from "../base/failure.ts";
 import {
   applyPatch,
   diffChars,
@@ -9,6 +8,7 @@ import {
   type StructuredPatchHunk,
 } from "diff";
 import { sha256 } from "../base/disk.ts";
+import { Failure } from "../base/failure.ts";
 
 export interface FileChange {
   path: string;

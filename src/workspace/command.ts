@@ -1,8 +1,8 @@
 /** Runs a command that pi has prepared, for the cases that pi's own shell code does not cover. @module */
-import type { ShellLaunch } from "../channel/protocol.ts";
 import { ignore, within } from "../base/async.ts";
-import { HAS_PROCESS_GROUPS, killTree } from "../base/processes.ts";
 import { userEnvironment } from "../base/environment.ts";
+import { HAS_PROCESS_GROUPS, killTree } from "../base/processes.ts";
+import type { ShellLaunch } from "../channel/protocol.ts";
 
 export interface RunningCommand {
   pid: number;

@@ -22,11 +22,12 @@ export function inFormOf(original: string, text: string): string {
     [{ added: true, removed: false, count: next.length }];
   let [from, to] = [0, 0];
   for (const { added, removed, count } of runs) {
-    for (let index = 0; index < count && !removed; index++, to++) {
+    for (let index = 0; index < count && !removed; index++) {
       const model = added ? old[Math.max(0, from - 1)] : old[from + index];
       // The last line may have no end, and a lone CR is more likely a character than the way that lines end.
       const end = model.end === "" || (added && model.end === "\r") ? usualEnd(original) : model.end;
       if (next[to].end === "\n") next[to].end = end;
+      to++;
     }
     if (!added) from += count;
   }

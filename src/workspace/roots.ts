@@ -120,3 +120,12 @@ function readLink(path: string): string | undefined {
     return undefined;
   }
 }
+
+/** Also true of a link that dangles. */
+export function exists(path: string): boolean {
+  try {
+    return Boolean(Deno.lstatSync(path));
+  } catch {
+    return false;
+  }
+}

@@ -1,7 +1,7 @@
 /** Our own bugs, and what others report to us, must be seen. */
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { Feed } from "../../src/session/output/output.ts";
+import { Output } from "../../src/session/output/output.ts";
 import { newCard } from "../../src/session/transcript/open_cards.ts";
 import { scenario, World } from "../support/world.ts";
 
@@ -31,18 +31,18 @@ scenario("Git's failures are told in its own words", { files: { a: "a" } }, asyn
 
 Deno.test("held events lose no card, and what is left out is marked", () => {
   const shown = [];
-  const feed = new Feed((event) => shown.push(event));
+  const out = new Output((event) => shown.push(event));
   for (let index = 0; index < 6000; index++) {
     const card = newCard(`${index}`, "bash", {});
-    feed.show({ type: "tool", card, changed: card, first: true });
-    feed.show({ type: "notice", notice: { severity: "info", title: `${index}` } });
-    for (const title of ["a", "b"]) feed.show({ type: "tool", card, changed: { title }, first: false });
+    out.show({ type: "tool", card, changed: card, first: true });
+    out.show({ type: "notice", notice: { severity: "info", title: `${index}` } });
+    for (const title of ["a", "b"]) out.show({ type: "tool", card, changed: { title }, first: false });
     for (let piece = 0; index === 0 && piece < 1000; piece++) {
-      feed.show({ type: "output", card, text: "x".repeat(1000) });
+      out.show({ type: "output", card, text: "x".repeat(1000) });
     }
-    feed.show({ type: "tool", card, changed: { status: "completed" }, first: false });
+    out.show({ type: "tool", card, changed: { status: "completed" }, first: false });
   }
-  feed.release("unannounced");
+  out.release("unannounced");
   const count = (test) => shown.filter(test).length;
   assert.deepEqual(
     [({ first }) => first, ({ changed }) => changed?.title === "b", ({ changed }) => changed?.status === "completed"]

@@ -1,39 +1,43 @@
 /** Tells Air which files a turn changed, when it asks. The report never alters the turn's outcome. @module */
-import type { TurnHooks } from "../../session/feature.ts";
-import type { Session } from "../../session/session.ts";
-import { scannedChanges, startScan } from "../../features/changes/scans.ts";
-import { airOf, type Json, objectAt, type WithMeta } from "../wire/meta.ts";
-import type { AirView } from "./view.ts";
+import type { TurnHooks } from "../../session/turn/turn.ts";
+import type { OpenSession } from "../dialect.ts";
+import { type Json, objectAt, type WithMeta } from "../wire/meta.ts";
+import { airOf } from "./meta.ts";
 
 const MAX_PATHS = 1024;
 const MAX_PATH_LENGTH = 4096;
 /** Of the 256 KiB that the whole report may take. */
 const MAX_PATHS_BYTES = 250 * 1024;
 
-export function fileReportHooks(session: Session, prompt: WithMeta, air: AirView): TurnHooks | undefined {
+export function fileReportHooks(
+  session: OpenSession,
+  prompt: WithMeta,
+  inform: (air: Json) => void,
+): TurnHooks | undefined {
   const request = objectAt(airOf(prompt), "agentFileChangeReportRequest") ?? {};
   const { version, requestId } = request;
   const wellFormed = version === 1 && Object.keys(request).length === 2 && typeof requestId === "string" &&
     /^[\w.:-]{1,128}$/.test(requestId);
-  if (!wellFormed || !air.has("agentFileChangeReport")) return undefined;
+  if (!wellFormed) return undefined;
+  const { features: { scans }, workplace } = session;
   let scanned: string[] | undefined;
   return {
-    beforeTurn: (turn) => startScan(session, turn),
+    beforeTurn: (turn, kind) => kind === "command" ? undefined : scans.start(turn),
     afterTurn: async (turn, { reason }) =>
-      void (scanned = reason === "cancelled" ? undefined : await scannedChanges(session, turn)),
+      void (scanned = reason === "cancelled" ? undefined : await scans.changes(turn)),
     turnOver(turn, { reason }) {
       const unavailable = reason === "cancelled"
         ? reason
         : reason === "error"
         ? "providerError"
-        : !turn.ranModel && "notReported";
+        : turn.messages === 0 && "notReported";
       const paths = [...new Set([...turn.edited.keys(), ...scanned ?? []])].filter((path) =>
-        session.roots.contains(path)
+        workplace.roots.contains(path)
       );
       const report = unavailable
         ? { status: "unavailable", reason: unavailable }
         : reported(paths, scanned !== undefined);
-      air.inform({ agentFileChangeReport: { version: 1, requestId, ...report } });
+      inform({ agentFileChangeReport: { version: 1, requestId, ...report } });
     },
   };
 }

@@ -4,12 +4,13 @@ import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { fence } from "../../base/text.ts";
 import { EDITING_TOOLS } from "../../permissions/action.ts";
 import type { Elicitation, PermissionRequest } from "../../session/editor.ts";
-import type { Card, CommandInfo, Options } from "../../session/events.ts";
+import type { Card, CommandInfo, Compaction, Options } from "../../session/events.ts";
 import type { FileChange } from "../../workspace/changes.ts";
 import { gitPatch, prefixedNames } from "../../workspace/git_patch.ts";
-import { isObject, type Json, objectAt, withAir, withMeta } from "../wire/meta.ts";
 import type { Profile } from "../profile.ts";
+import { isObject, type Json, objectAt, withMeta } from "../wire/meta.ts";
 import type { SelectOption } from "../wire/to_acp.ts";
+import { withAir } from "./meta.ts";
 
 const MAX_PATCH_LENGTH = 1024 * 1024;
 const MODE_KINDS = new Map([["plan", "plan"], ["full-access", "full_access"]]);
@@ -21,7 +22,7 @@ export function mode<T extends object>(entry: T, id: string): T {
 export function configOption(
   option: SelectOption,
   { model, thinking, defaults }: Options,
-  { air }: Profile,
+  air: Set<string>,
 ): SelectOption {
   if (option.id === "mode") {
     return {
@@ -32,7 +33,7 @@ export function configOption(
   const [choices, value] = option.id === "model"
     ? [model.choices, defaults.model]
     : [thinking.choices, defaults.thinking];
-  const recommends = air?.has("recommendedValue") && choices.some((choice) => choice.value === value);
+  const recommends = air.has("recommendedValue") && choices.some((choice) => choice.value === value);
   const hinted = recommends ? withAir(option, { recommendedValue: value }) : option;
   if (option.id !== "model") return hinted;
   const levels = new Map(model.choices.map((choice) => [choice.value, choice.levels]));
@@ -51,9 +52,22 @@ export function configOption(
   };
 }
 
-export function command<T extends object>(entry: T, { name, skillPath }: CommandInfo): T {
+export function command<T extends object>(standard: T, { name, hint, skillPath }: CommandInfo, version: 1 | 2): T {
+  const entry = version === 1 && hint ? { ...standard, input: { type: "unstructured", hint } } : standard;
   if (skillPath) return withAir(entry, { kind: "skill", skillPath });
   return name === "goal" ? withAir(entry, { commandAction: { kind: "prefixPrompt", presentation: "state" } }) : entry;
+}
+
+export function compaction<T extends { sessionUpdate: string }>(update: T, compaction: Compaction): T {
+  const { manual, tokensBefore: preTokens, tokensAfter: postTokens } = compaction;
+  const trigger = manual === undefined ? undefined : manual ? "manual" : "automatic";
+  const error = update.sessionUpdate.startsWith("tool_call") ? compaction.error : undefined;
+  return withAir(update, { contextCompaction: { version: 1, trigger, preTokens, postTokens, error } });
+}
+
+export function rewindable(cursor: acp.CursorUpdate): acp.CursorUpdate {
+  const capabilities = cursor.capabilities && { ...cursor.capabilities, rewind: {} };
+  return { ...cursor, capabilities };
 }
 
 export function permission<T extends object>(params: T, { title, description, card }: PermissionRequest): T {
@@ -62,7 +76,7 @@ export function permission<T extends object>(params: T, { title, description, ca
   return card.mcp ? withMeta(hinted, { is_mcp_tool_approval: true }) : hinted;
 }
 
-export function card<T extends Json>(
+export function card<T extends { rawInput?: unknown }>(
   update: T,
   { name, mcp, locations: [location], task }: Card,
   { childSessions }: Profile,

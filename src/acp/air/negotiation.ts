@@ -1,7 +1,7 @@
-/** What Pier tells Air that it supports. @module */
+/** What Air and Pier agree on at `initialize`. @module */
+import type * as acp from "@agentclientprotocol/sdk/unstable";
 import type { GoalAction } from "../../features/goal.ts";
-import type { Json } from "../wire/meta.ts";
-import type { Profile } from "../profile.ts";
+import { airOf, withAir } from "./meta.ts";
 
 export const GOAL_METHOD = "_session/goal";
 export const GOAL_ACTIONS: GoalAction[] = ["set", "pause", "resume", "clear"];
@@ -18,14 +18,27 @@ const WITH_INDEX = [
   "sessionWorktrees",
 ];
 
-export function airCapabilities({ air, version }: Profile): Json {
+/** How Air's profile differs from what its standard capabilities say. Any other client gets `undefined`. */
+export function airTraits(offered: Pick<acp.ClientCapabilities, "_meta" | "subagents">, version: 1 | 2) {
+  const block = airOf(offered);
+  if (!block) return undefined;
+  const wellFormed = Number.isInteger(block.version) && Number(block.version) >= 1 && Array.isArray(block.capabilities);
+  const air = new Set<string>(wellFormed ? block.capabilities as string[] : []);
+  const childSessions = air.has("nativeSubagentSessions") || Boolean(offered.subagents);
+  const capabilities = [
+    ...BOTH_VERSIONS,
+    ...version === 1 ? V1_ONLY : [],
+    ...air.has("sessionIndex") ? WITH_INDEX : [],
+    ...air.has("sessionRewind") ? ["sessionRewind"] : [],
+  ];
+  const goal = { version: 1, controlMethod: GOAL_METHOD, actions: GOAL_ACTIONS };
   return {
-    capabilities: [
-      ...BOTH_VERSIONS,
-      ...version === 1 ? V1_ONLY : [],
-      ...air?.has("sessionIndex") ? WITH_INDEX : [],
-      ...air?.has("sessionRewind") ? ["sessionRewind"] : [],
-    ],
-    goal: { version: 1, controlMethod: GOAL_METHOD, actions: GOAL_ACTIONS },
+    air,
+    offer: { meta: withAir({ _meta: {} }, { capabilities, goal })._meta, sessionCapabilities: { subagents: {} } },
+    loginDropsArgs: true,
+    // Its name is like that of the IDEs' AI Assistant, which is deaf.
+    deafBetweenTurns: false,
+    ...air.has("sessionRewind") && { cursors: true },
+    ...version === 1 && { childSessions, awaitsSubagents: childSessions && !air.has("backgroundSubagents") },
   };
 }

@@ -1,9 +1,9 @@
 /** What Air adds to standard requests. @module */
 import { sha256 } from "../../base/disk.ts";
-import { throughMessage } from "../../session/transcript/branches.ts";
-import type { ForkPoint } from "../../session/host/library.ts";
+import { type ForkPoint, throughMessage } from "../../session/transcript/branches.ts";
 import { invalid } from "../wire/errors.ts";
-import { airOf, objectAt, type WithMeta } from "../wire/meta.ts";
+import { objectAt, type WithMeta } from "../wire/meta.ts";
+import { airOf } from "./meta.ts";
 
 const MAX_INSTRUCTIONS_LENGTH = 100_000;
 

@@ -1,10 +1,13 @@
 /** Live session lists for Air. They watch pi's folders, so they also see what terminal pi does. @module */
+import { Throttle } from "../../base/async.ts";
 import { makePrivateDir, stat } from "../../base/disk.ts";
 import { logFailure } from "../../base/log.ts";
-import type { Agent } from "../adapter.ts";
-import { invalid } from "../wire/errors.ts";
+import type { Features } from "../../features/list.ts";
+import type { Host } from "../../session/host/host.ts";
+import type { AcpEditor } from "../editor.ts";
 import { storedSessions } from "../methods/listing.ts";
-import { indexedRow, withWorktrees } from "./session_index.ts";
+import { invalid } from "../wire/errors.ts";
+import { indexedRow, otherWorktrees } from "./session_index.ts";
 
 const MAX_SUBSCRIPTIONS = 128;
 const GATHER_MS = 100;
@@ -18,18 +21,15 @@ interface Subscription {
 }
 
 export class Subscriptions {
-  readonly #agent: Agent;
   readonly #all = new Map<string, Subscription>();
-  #timer?: ReturnType<typeof setTimeout>;
-  #lastSent = -Infinity;
+  readonly #sending = new Throttle(() => this.#send(), GATHER_MS, MIN_GAP_MS);
 
-  constructor(agent: Agent) {
-    this.#agent = agent;
-    agent.sessions.watchers.add(() => this.#schedule());
+  constructor(private readonly host: Host<Features>, private readonly editor: AcpEditor) {
+    host.watchers.add(() => this.#all.size > 0 && this.#sending.soon());
   }
 
   async add(cwd: string): Promise<string> {
-    const projects = await withWorktrees(cwd);
+    const projects = [cwd, ...await otherWorktrees(cwd)];
     if (this.#all.size >= MAX_SUBSCRIPTIONS) {
       throw invalid(`Cannot have more than ${MAX_SUBSCRIPTIONS} subscriptions`, { reason: "too_many_subscriptions" });
     }
@@ -47,32 +47,26 @@ export class Subscriptions {
   }
 
   async #watch(subscription: Subscription): Promise<void> {
-    const { catalog } = this.#agent.sessions;
+    const { catalog } = this.host;
     // Only a folder that exists can be watched. pi makes this one as it starts, too.
     for (const project of subscription.projects) if (stat(project)) makePrivateDir(catalog.folders.forProject(project));
     const folders = [...new Set(catalog.foldersOf(subscription.projects))].filter(stat);
     subscription.watcher = Deno.watchFs(folders, { recursive: false });
-    for await (const { kind } of subscription.watcher) if (kind !== "access") this.#schedule();
+    for await (const { kind } of subscription.watcher) if (kind !== "access") this.#sending.soon();
   }
 
-  #schedule(): void {
-    if (this.#all.size === 0) return;
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
-      this.#lastSent = performance.now();
-      for (const [subscriptionId, subscription] of this.#all) {
-        const changes = this.#changes(subscription);
-        if (changes.sessions.length + changes.removed.length > 0) {
-          this.#agent.editor.notify("_session/list/changes", { subscriptionId, ...changes });
-        }
-      }
-    }, Math.max(GATHER_MS, this.#lastSent + MIN_GAP_MS - performance.now()));
+  #send(): void {
+    for (const [subscriptionId, subscription] of this.#all) {
+      const changes = this.#changes(subscription);
+      if (changes.sessions.length + changes.removed.length === 0) continue;
+      this.editor.notify("_session/list/changes", { subscriptionId, ...changes });
+    }
   }
 
   #changes(subscription: Subscription): { sessions: object[]; removed: string[] } {
-    const { sessions } = this.#agent;
+    const { host } = this;
     const before = subscription.rows;
-    const rows = storedSessions(sessions, subscription.projects).map((stored) => indexedRow(sessions, stored));
+    const rows = storedSessions(host, subscription.projects).map((stored) => indexedRow(host, stored));
     const after = subscription.rows = new Map(
       rows.map((row) => [row.sessionId, JSON.stringify({ ...row, updatedAt: undefined })]),
     );

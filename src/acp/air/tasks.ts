@@ -1,23 +1,42 @@
 /** Background work in the forms that Air uses on v1. @module */
+import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { oneLine } from "../../base/text.ts";
 import type { TaskState } from "../../history/records.ts";
-import { withAir } from "../wire/meta.ts";
+import type { EventOf } from "../../session/events.ts";
 import type { Profile } from "../profile.ts";
-import type { Update } from "../wire/to_acp.ts";
-import type { EventOf } from "../render/view.ts";
+import type { Json } from "../wire/meta.ts";
+import { withAir } from "./meta.ts";
 
 /** A longer name pushes the stop link out of view. */
 const NAME_LENGTH = 60;
 
 const SUBAGENT_STATES: Partial<Record<TaskState, string>> = { stopped: "cancelled", interrupted: "disconnected" };
 
-/** @param asSession Whether the task is a subagent that Air shows as a session. */
-export function airTaskUpdates({ task, first }: EventOf<"task">, asSession: boolean, { air }: Profile): Update[] {
+export type AirUpdate =
+  | acp.SessionUpdate
+  | {
+    sessionUpdate: "subagent_spawned";
+    subagentSessionId: string;
+    name: string;
+    task: string;
+    prompt: string;
+    capabilities: Json;
+  }
+  | { sessionUpdate: "subagent_state_update"; subagentSessionId: string; state: string }
+  | AsyncTask & { sessionUpdate: "async_task_state_update"; state: string; summary?: string }
+  | AsyncTask & { sessionUpdate: "async_task_spawned"; name: string; description: string; taskType: string } & {
+    showInTranscript: boolean;
+    canStop: boolean;
+  };
+
+type AsyncTask = { asyncTaskId: string; toolCallId: string };
+
+export function airTaskUpdates({ task, first }: EventOf<"task">, { air, childSessions }: Profile): AirUpdate[] {
   const { taskId: asyncTaskId, sessionId: subagentSessionId, toolCallId, state, text } = task;
   const name = oneLine(task.name, NAME_LENGTH);
   const running = state === "running";
-  if (asSession) {
-    const spawned = {
+  if (subagentSessionId && childSessions) {
+    const spawned: AirUpdate = {
       sessionUpdate: "subagent_spawned",
       subagentSessionId,
       name,
@@ -25,11 +44,15 @@ export function airTaskUpdates({ task, first }: EventOf<"task">, asSession: bool
       prompt: text,
       capabilities: { cancel: true },
     };
-    const ended = { sessionUpdate: "subagent_state_update", subagentSessionId, state: SUBAGENT_STATES[state] ?? state };
+    const ended: AirUpdate = {
+      sessionUpdate: "subagent_state_update",
+      subagentSessionId,
+      state: SUBAGENT_STATES[state] ?? state,
+    };
     return [...first ? [spawned] : [], ...running ? [] : [ended]];
   }
   if (!air?.has("asyncTasks")) return [];
-  const spawned = [
+  const spawned: AirUpdate[] = [
     withAir({ sessionUpdate: "tool_call_update", toolCallId }, { asyncTasks: { backgrounded: true } }),
     {
       sessionUpdate: "async_task_spawned",
@@ -43,7 +66,7 @@ export function airTaskUpdates({ task, first }: EventOf<"task">, asSession: bool
     },
   ];
   const summary = task.exitCode === undefined ? undefined : `Exit code ${task.exitCode}`;
-  const ended = {
+  const ended: AirUpdate = {
     sessionUpdate: "async_task_state_update",
     asyncTaskId,
     state: state === "interrupted" ? "failed" : state,

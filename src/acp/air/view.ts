@@ -1,11 +1,17 @@
 /** What Air shows of a session beyond the standard: failures that stay in the transcript, the goal and suggestions. @module */
+import { Throttle } from "../../base/async.ts";
 import type { Failure, FailureKind } from "../../base/failure.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Compaction, Notice, SessionEvent } from "../../session/events.ts";
-import { type Json, withAir } from "../wire/meta.ts";
+import type { Notice, PlanStep, SessionEvent } from "../../session/events.ts";
+import type { TurnHooks } from "../../session/turn/turn.ts";
+import type { OpenSession, SessionDialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
-import { retryNotice, type Update } from "../wire/to_acp.ts";
+import type { Json, WithMeta } from "../wire/meta.ts";
+import { planUpdate, retryNotice } from "../wire/to_acp.ts";
+import { fileReportHooks } from "./file_report.ts";
+import { withAir } from "./meta.ts";
 import { GOAL_METHOD } from "./negotiation.ts";
+import { airTaskUpdates, type AirUpdate } from "./tasks.ts";
 
 const TITLE_LENGTH = 240;
 
@@ -18,25 +24,30 @@ const ADVICE = new Map<FailureKind, { category: string; actions: string[] }>([
   ["pi_died", { category: "connection", actions: ["retry"] }],
 ]);
 
-export class AirView {
-  readonly #profile: Profile;
-  readonly #send: (update: Update) => void;
+/** Air folds its plan panel just after a turn. */
+const PLAN_REPEAT_MS = 100;
+
+export class AirView implements SessionDialect {
   /** The run of retries under way. Each report of it replaces the last. */
   #incident?: { id: string; revision: number };
   #goal: Json = {};
   #suggesting = false;
 
-  constructor(profile: Profile, send: (update: Update) => void) {
-    this.#profile = profile;
-    this.#send = send;
-  }
+  #inTurn = false;
+  #turnPlan?: PlanStep[];
+  readonly #repeatPlan = new Throttle(() => {
+    if (this.#turnPlan) this.send(planUpdate(this.#turnPlan, this.profile));
+    this.#turnPlan = undefined;
+  }, PLAN_REPEAT_MS);
 
-  has(capability: string): boolean {
-    return this.#profile.air!.has(capability);
-  }
+  constructor(
+    private readonly profile: Profile,
+    private readonly capabilities: Set<string>,
+    private readonly send: (update: AirUpdate) => void,
+  ) {}
 
-  /** Shows the event in Air's own way, if it has one, and says whether that is all there is to show. */
   takes(event: SessionEvent): boolean {
+    const v1 = this.profile.version === 1;
     switch (event.type) {
       case "goal":
         this.#goal = { goal: event.goal && { ...event.goal, controlMethod: GOAL_METHOD } };
@@ -46,7 +57,7 @@ export class AirView {
         this.#suggest([{ text: event.text }]);
         return true;
       case "retry":
-        if (!this.has("sessionFailure")) return false;
+        if (!this.capabilities.has("sessionFailure")) return false;
         this.inform({
           sessionFailure: this.#record(
             event.failure,
@@ -64,6 +75,21 @@ export class AirView {
         if (this.#suggesting) this.#suggest([]);
         this.#incident = undefined;
         return false;
+      case "notice":
+        if (this.profile.notices || !this.capabilities.has("sessionFailure")) return false;
+        this.#warn(event.notice);
+        return true;
+      case "task":
+        if (v1) airTaskUpdates(event, this.profile).forEach((update) => this.send(update));
+        return v1;
+      case "plan":
+        this.#repeatPlan.cancel();
+        this.#turnPlan = v1 && this.#inTurn ? event.steps : undefined;
+        return false;
+      case "state":
+        this.#inTurn = event.state.phase !== "idle";
+        if (event.state.phase === "idle" && event.state.outcome && this.#turnPlan) this.#repeatPlan.soon();
+        return false;
       default:
         return false;
     }
@@ -71,12 +97,22 @@ export class AirView {
 
   /** On v2 a `_meta` key is replaced whole, so the goal has to go with every other. */
   inform(air: Json): void {
-    this.#send(
-      withAir({ sessionUpdate: "session_info_update" }, { ...this.#profile.version === 2 && this.#goal, ...air }),
+    this.send(
+      withAir({ sessionUpdate: "session_info_update" }, { ...this.profile.version === 2 && this.#goal, ...air }),
     );
   }
 
-  warn({ title, description }: Notice): void {
+  turnHooks(session: OpenSession, prompt: WithMeta): TurnHooks | undefined {
+    return this.capabilities.has("agentFileChangeReport")
+      ? fileReportHooks(session, prompt, (air) => this.inform(air))
+      : undefined;
+  }
+
+  restart(): void {
+    this.#turnPlan = undefined;
+  }
+
+  #warn({ title, description }: Notice): void {
     const text = description ? `${title}\n${description}` : title;
     this.inform({
       sessionFailure: {
@@ -90,35 +126,17 @@ export class AirView {
     });
   }
 
-  /** The end of a turn with its failure recorded, unless that has to be an ordinary error. */
   withFailure<T extends object>(end: T, failure: Failure): T | undefined {
     return this.#records(failure) ? withAir(end, { sessionFailure: this.#record(failure, "error") }) : undefined;
   }
 
-  compaction<T extends { sessionUpdate: string }>(
-    update: T,
-    { manual, tokensBefore, tokensAfter, error }: Compaction,
-  ): T {
-    const trigger = manual === undefined ? undefined : manual ? "manual" : "automatic";
-    const asCall = update.sessionUpdate.startsWith("tool_call");
-    return withAir(update, {
-      contextCompaction: {
-        version: 1,
-        trigger,
-        preTokens: tokensBefore,
-        postTokens: tokensAfter,
-        error: asCall ? error : undefined,
-      },
-    });
-  }
-
   replayEnded(): void {
-    if (this.has("loadReplayEnd")) this.inform({ loadReplayEnd: true });
+    if (this.capabilities.has("loadReplayEnd")) this.inform({ loadReplayEnd: true });
   }
 
   /** A lost login must be an error, which starts Air's login flow. */
   #records({ kind }: Failure): boolean {
-    return this.has("sessionFailure") && kind !== "auth";
+    return this.capabilities.has("sessionFailure") && kind !== "auth";
   }
 
   #record({ kind, message }: Failure, severity: "warning" | "error", text = message): Json {
@@ -132,7 +150,7 @@ export class AirView {
 
   #suggest(suggestions: { text: string }[]): void {
     this.#suggesting = suggestions.length > 0;
-    this.#send({ sessionUpdate: "session_info_update", _meta: { promptSuggestions: { suggestions } } });
+    this.send({ sessionUpdate: "session_info_update", _meta: { promptSuggestions: { suggestions } } });
   }
 }
 

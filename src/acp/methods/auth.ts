@@ -1,21 +1,21 @@
 /** Sign-in as the editor sees it. pi owns the credentials; this only asks it about them. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
-import type { Description } from "../../channel/protocol.ts";
 import { Failure, oneOf } from "../../base/failure.ts";
 import { logFailure } from "../../base/log.ts";
-import type { Agent } from "../adapter.ts";
+import type { Description } from "../../channel/protocol.ts";
+import type { Features } from "../../features/list.ts";
+import type { Host } from "../../session/host/host.ts";
+import type { AcpEditor } from "../editor.ts";
 import { loginMethods } from "./login_methods.ts";
 
 export class Auth {
-  readonly #agent: Agent;
   /** What the editor was last told, once it has asked. */
   #told?: string;
   /** The provider of the latest turn. */
   #provider?: string;
 
-  constructor(agent: Agent) {
-    this.#agent = agent;
-    agent.sessions.watchers.add((session, ending) => {
+  constructor(private readonly host: Host<Features>, private readonly editor: AcpEditor) {
+    host.watchers.add((session, ending) => {
       if (!ending) return;
       this.#provider = session.pi.info.model?.provider;
       const refused = ending.reason === "error" && ending.failure.kind === "auth";
@@ -31,7 +31,7 @@ export class Auth {
 
   /** The login itself happens in a terminal, so this succeeds once a model is usable. */
   async logIn(methodId: string): Promise<Record<string, never>> {
-    oneOf("the login method", methodId, loginMethods(this.#agent.profile).map(({ id }) => id));
+    oneOf("the login method", methodId, loginMethods(this.editor.can).map(({ id }) => id));
     const status = await this.#read();
     this.#publish(status);
     if (status.state !== "authenticated") throw new Failure("auth", "Cannot log in as no model has a credential yet");
@@ -40,7 +40,7 @@ export class Auth {
   }
 
   async logOut(): Promise<Record<string, never>> {
-    const after = await this.#agent.sessions.probe(async ({ extension }) => {
+    const after = await this.host.probe(async ({ extension }) => {
       const before = await extension.call("describe");
       this.#told ??= JSON.stringify(this.#statusOf(before));
       const provider = this.#inUse() ?? before.model?.provider;
@@ -58,16 +58,16 @@ export class Auth {
   }
 
   #inUse(): string | undefined {
-    const open = this.#agent.sessions.open.map(({ pi }) => pi.info.model?.provider);
+    const open = this.host.open.map(({ pi }) => pi.info.model?.provider);
     return open.length === 0 || open.includes(this.#provider) ? this.#provider : open.at(-1);
   }
 
   async #read(): Promise<acp.AuthStatusResponse> {
-    return this.#statusOf(await this.#agent.sessions.probe(({ extension }) => extension.call("describe")));
+    return this.#statusOf(await this.host.probe(({ extension }) => extension.call("describe")));
   }
 
   #statusOf({ models }: Description): acp.AuthStatusResponse {
-    const names = new Set(this.#agent.sessions.providers.usable(models).map(({ providerName }) => providerName));
+    const names = new Set(this.host.providers.usable(models).map(({ providerName }) => providerName));
     return names.size > 0
       ? { state: "authenticated", accounts: [...names].map((label) => ({ label })) }
       : { state: "unauthenticated" };
@@ -78,15 +78,15 @@ export class Auth {
     if (!changed) return;
     this.#told = JSON.stringify(status);
     const label = status.accounts?.map(({ label }) => label).join(", ");
-    this.#agent.editor.notify("auth/status_update", status);
-    this.#agent.editor.notify("_auth/status_update", {
+    this.editor.notify("auth/status_update", status);
+    this.editor.notify("_auth/status_update", {
       authStatus: label ? { kind: "external", label } : { kind: "none", label: "Not signed in" },
     });
   }
 
   /** A pi reads the credentials as it starts. */
   #reloadCredentials(): void {
-    for (const session of this.#agent.sessions.open) {
+    for (const session of this.host.open) {
       session.turns.inOrder(() => session.pi.sleep()).catch(logFailure("restart pi"));
     }
   }

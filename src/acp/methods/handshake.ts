@@ -2,10 +2,9 @@
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { NAME, VERSION } from "../../base/self.ts";
 import { MAX_INPUT_BYTES } from "../../session/limits.ts";
-import { airCapabilities } from "../air/negotiation.ts";
-import { loginMethods } from "./login_methods.ts";
-import { type Json, withAir } from "../wire/meta.ts";
 import type { Profile } from "../profile.ts";
+import type { Json } from "../wire/meta.ts";
+import { loginMethods } from "./login_methods.ts";
 
 export const AGENT_INFO = { name: NAME, title: "Pier", version: VERSION };
 export const SESSION_CAPABILITIES = {
@@ -30,7 +29,7 @@ export function v1Handshake(profile: Profile): acp.InitializeResponse {
         resume: {},
         close: {},
         ...SESSION_CAPABILITIES,
-        ...profile.air && { subagents: {} },
+        ...profile.offer?.sessionCapabilities,
       },
       auth: { status: {}, logout: {} },
       providers: {},
@@ -44,10 +43,10 @@ export function v1Handshake(profile: Profile): acp.InitializeResponse {
 /** Advertises the methods that ACP does not define. */
 export function extensionsMeta(profile: Profile): Json {
   const input = { supported: true, controlMethod: "_terminal/input", encoding: "utf8", maxBytes: MAX_INPUT_BYTES };
-  const _meta = {
+  return {
     steering: { supported: true },
     sessionRead: { supported: true },
     ...profile.terminalInput && { terminal_input: input },
+    ...profile.offer?.meta,
   };
-  return profile.air ? withAir({ _meta }, airCapabilities(profile))._meta : _meta;
 }

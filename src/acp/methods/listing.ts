@@ -1,43 +1,46 @@
-/** `session/list`: newest first, in pages whose cursor names a place in that order and so survives changes. @module */
+/** The list of sessions and their titles. It is newest first, in pages whose cursor names a position in that order and so survives changes. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { checksum } from "../../base/disk.ts";
 import { oneOf } from "../../base/failure.ts";
+import type { Features } from "../../features/list.ts";
 import type { Stored } from "../../history/catalog.ts";
-import type { Sessions } from "../../session/host/host.ts";
+import type { Host } from "../../session/host/host.ts";
+import { rename } from "../../session/host/library.ts";
 import { folderKey } from "../../workspace/roots.ts";
-import type { Agent } from "../adapter.ts";
-import { indexedRow, listOptions, withWorktrees } from "../air/session_index.ts";
+import type { Dialect, Listing } from "../dialect.ts";
 import { invalid } from "../wire/errors.ts";
 import { absolutePath } from "../wire/from_acp.ts";
 
 const PAGE_SIZE = 100;
 
-export type ArchiveFilter = "exclude" | "only" | "include";
-type Place = [time: number, id: string];
+const STANDARD_LISTING: Listing = { limit: PAGE_SIZE, timeOf: ({ updatedAt }) => updatedAt, row: sessionRow };
+
+type Position = [time: number, id: string];
 
 export async function listSessions(
-  { sessions, profile }: Agent,
+  host: Host<Features>,
+  dialect: Dialect,
   params: acp.ListSessionsRequest,
 ): Promise<acp.ListSessionsResponse> {
   const cwd = params.cwd === undefined || params.cwd === null ? undefined : absolutePath("cwd", params.cwd);
-  const indexed = profile.air?.has("sessionIndex") ? listOptions(params) : undefined;
-  const archived = indexed?.archived ??
+  const listing = dialect.listing(STANDARD_LISTING, params);
+  const archived = listing.archived ??
     oneOf("the archive filter", params.archived ?? "exclude", ["exclude", "only", "include"] as const);
-  const query = JSON.stringify([cwd && folderKey(cwd), archived, indexed?.includeWorktrees ?? false]);
-  const after = params.cursor === undefined || params.cursor === null ? undefined : placeIn(params.cursor, query);
+  const query = JSON.stringify([cwd && folderKey(cwd), archived, Boolean(listing.relatives)]);
+  const after = params.cursor === undefined || params.cursor === null ? undefined : positionIn(params.cursor, query);
 
-  const placeOf = ({ id, updatedAt, lastPromptAt }: Stored): Place => [(indexed && lastPromptAt) || updatedAt, id];
-  const projects = cwd ? (indexed?.includeWorktrees ? await withWorktrees(cwd) : [cwd]) : undefined;
-  const matches = storedSessions(sessions, projects)
+  const positionOf = (stored: Stored): Position => [listing.timeOf(stored), stored.id];
+  const projects = cwd ? [cwd, ...await listing.relatives?.(cwd) ?? []] : undefined;
+  const matches = storedSessions(host, projects)
     .filter((stored) => archived === "include" || stored.archived === (archived === "only"))
-    .filter((stored) => !after || compare(placeOf(stored), after) > 0)
-    .sort((a, b) => compare(placeOf(a), placeOf(b)));
-  const page = matches.slice(0, indexed?.limit ?? PAGE_SIZE);
+    .filter((stored) => !after || compare(positionOf(stored), after) > 0)
+    .sort((a, b) => compare(positionOf(a), positionOf(b)));
+  const page = matches.slice(0, listing.limit);
   // An editor looks for the folder as it spelled it.
   const respelled = (stored: Stored): Stored => cwd && projects?.length === 1 ? { ...stored, cwd } : stored;
   return {
-    sessions: page.map(respelled).map((stored) => indexed ? indexedRow(sessions, stored) : sessionRow(stored)),
-    nextCursor: page.length < matches.length ? cursorAt(placeOf(page.at(-1)!), query) : undefined,
+    sessions: page.map(respelled).map(listing.row),
+    nextCursor: page.length < matches.length ? cursorAt(positionOf(page[page.length - 1]), query) : undefined,
   };
 }
 
@@ -46,32 +49,38 @@ export function sessionRow({ id, cwd, title, updatedAt, archived }: Stored): acp
 }
 
 /** Each id once, with the open sessions that have a title but no file yet. */
-export function storedSessions(sessions: Sessions, projects?: string[]): Stored[] {
+export function storedSessions(host: Host<Features>, projects?: string[]): Stored[] {
   const keys = projects?.map(folderKey);
-  const unwritten = sessions.open
-    .filter(({ title, pi, place }) => title && !pi.file && (!keys || keys.includes(folderKey(place.setup.cwd))))
-    .map(({ id, title, place, openedAt }): Stored => ({
+  const unwritten = host.open
+    .filter(({ features, pi, workplace }) =>
+      features.title.text && !pi.file && (!keys || keys.includes(folderKey(workplace.project)))
+    )
+    .map(({ id, features, workplace, openedAt }): Stored => ({
       id,
-      title,
-      cwd: place.setup.cwd,
+      title: features.title.text,
+      cwd: workplace.project,
       path: "",
       updatedAt: openedAt,
       archived: false,
       failed: false,
       cost: 0,
     }));
-  return [...new Map([...unwritten, ...sessions.catalog.list(projects)].map((stored) => [stored.id, stored])).values()];
+  return [...new Map([...unwritten, ...host.catalog.list(projects)].map((stored) => [stored.id, stored])).values()];
 }
 
-function compare([timeA, idA]: Place, [timeB, idB]: Place): number {
+export function renameSession(host: Host<Features>, id: string, title: string): Promise<string> {
+  return rename(host, id, title, (features, title) => features.title.rename(title));
+}
+
+function compare([timeA, idA]: Position, [timeB, idB]: Position): number {
   return timeB - timeA || (idA < idB ? 1 : idA > idB ? -1 : 0);
 }
 
-function cursorAt([time, id]: Place, query: string): string {
+function cursorAt([time, id]: Position, query: string): string {
   return `${time}~${id}~${checksum(`${time} ${id} ${query}`)}`;
 }
 
-function placeIn(cursor: string, query: string): Place {
+function positionIn(cursor: string, query: string): Position {
   const [time, id] = cursor.split("~");
   if (cursorAt([Number(time), id], query) !== cursor) {
     throw invalid("Cannot use a cursor that did not come from this listing");

@@ -13,7 +13,7 @@ export function loginCommand(): [string, ...string[]] {
   return publicCommand(["login", ...agentDirArgs()]);
 }
 
-export function loginMethods({ terminalAuth, terminalAuthCommand, air }: Profile): AuthMethod[] {
+export function loginMethods({ terminalAuth, terminalAuthCommand, loginDropsArgs }: Profile): AuthMethod[] {
   const stored = {
     id: STORED_LOGIN,
     name: "Use pi's credentials",
@@ -22,10 +22,10 @@ export function loginMethods({ terminalAuth, terminalAuthCommand, air }: Profile
   if (!terminalAuth) return [stored];
   const [command, ...args] = loginCommand();
   const env = Object.fromEntries(
-    SHARED_VARIABLES.flatMap((name) => Deno.env.has(name) ? [[name, Deno.env.get(name)!]] : []),
+    Object.entries(Deno.env.toObject()).filter(([name]) => SHARED_VARIABLES.includes(name)),
   );
-  // Air runs the configured command without its arguments, which under npx include our name.
-  const restored = air
+  // Under npx, the configured arguments include our name.
+  const restored = loginDropsArgs
     ? [...Deno.env.get("npm_command") === "exec" ? ["-y", `${NAME}@${VERSION}`] : [], ...agentDirArgs()]
     : [];
   const name = "Log in to a model provider";

@@ -1,9 +1,9 @@
 /** `providers/*`: lets the editor send a provider's requests elsewhere, or switch the provider off. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import type { Api } from "@earendil-works/pi-ai";
-import type { ProviderInfo } from "../../channel/protocol.ts";
 import { oneOf } from "../../base/failure.ts";
-import type { Agent } from "../adapter.ts";
+import type { ProviderInfo } from "../../channel/protocol.ts";
+import type { Adapter } from "../adapter.ts";
 import { invalid } from "../wire/errors.ts";
 
 /** pi's APIs by ACP's protocol, the usual one first. Vertex and Bedrock would sign with the user's cloud credentials. */
@@ -13,17 +13,19 @@ const APIS: Record<string, Api[]> = {
 };
 const SUPPORTED = Object.keys(APIS);
 
-export function providerMethods({ sessions, auth }: Agent) {
-  const { providers } = sessions;
+export function providerMethods({ host, auth }: Adapter) {
+  const { providers } = host;
   let catalog: Promise<ProviderInfo[]> | undefined;
   const known = (): Promise<ProviderInfo[]> =>
-    catalog ??= sessions.probe(({ extension }) => extension.call("providers"))
-      .then(
-        (all) => all.filter(({ id }) => providers.publicId(id) === id),
-        (error) => (catalog = undefined, Promise.reject(error)),
-      );
+    catalog ??= host.probe(({ extension }) => extension.call("providers"))
+      .then((all) => all.filter(({ id }) => providers.publicId(id) === id), (error) => {
+        catalog = undefined;
+        throw error;
+      });
   const apply = async (): Promise<Record<string, never>> => {
-    await Promise.allSettled(sessions.open.map((session) => session.sync().then(() => session.choices.show())));
+    await Promise.allSettled(
+      host.open.map((session) => session.conversation.sync().then(() => session.choices.show())),
+    );
     auth.recheck();
     return {};
   };

@@ -2,16 +2,16 @@
 import * as acp from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type { Stream } from "@agentclientprotocol/sdk/unstable";
 import { onAbort } from "../../base/async.ts";
-import type { Session } from "../../session/session.ts";
-import { submissionOf } from "../../session/turn/turn.ts";
-import type { Agent } from "../adapter.ts";
+import type { Adapter } from "../adapter.ts";
+import type { OpenSession } from "../dialect.ts";
+import { type Profile, v2Profile } from "../profile.ts";
+import { type V2Update, V2View } from "../render/v2_view.ts";
+import type { View } from "../render/view.ts";
 import { invalid } from "../wire/errors.ts";
 import { AGENT_INFO, extensionsMeta, SESSION_CAPABILITIES } from "./handshake.ts";
 import { loginMethods } from "./login_methods.ts";
 import { addSharedMethods } from "./shared.ts";
-import { type Profile, v2Profile } from "../profile.ts";
 import { v1App } from "./v1.ts";
-import { V2View } from "../render/v2_view.ts";
 
 const CAPABILITIES: acp.AgentCapabilities = {
   session: {
@@ -23,18 +23,18 @@ const CAPABILITIES: acp.AgentCapabilities = {
   providers: {},
 };
 
-export function connectBoth(agent: Agent, stream: Stream): void {
-  acp.agentProtocolRouter().withV1(v1App(agent)).withV2(v2App(agent)).connect(stream);
+export function connectBoth(adapter: Adapter, stream: Stream): void {
+  acp.agentProtocolRouter().withV1(v1App(adapter)).withV2(v2App(adapter)).connect(stream);
 }
 
-function v2App(agent: Agent): acp.AgentApp {
+function v2App(adapter: Adapter): acp.AgentApp {
   const app = acp.agent({ name: AGENT_INFO.name });
-  const { guarded } = agent;
+  const { guarded } = adapter;
 
   app.onRequest(
     "initialize",
     guarded(({ params, client }) => {
-      const profile = agent.initialize(v2Profile(params), client, V2View);
+      const profile = adapter.initialize(v2Profile(params), client, V2View);
       return {
         protocolVersion: 2,
         info: AGENT_INFO,
@@ -44,8 +44,8 @@ function v2App(agent: Agent): acp.AgentApp {
       };
     }),
   );
-  app.onRequest("auth/login", guarded(({ params }) => agent.auth.logIn(params.methodId)));
-  app.onRequest("auth/logout", guarded(() => agent.auth.logOut()));
+  app.onRequest("auth/login", guarded(({ params }) => adapter.auth.logIn(params.methodId)));
+  app.onRequest("auth/logout", guarded(() => adapter.auth.logOut()));
 
   app.onRequest(
     "session/resume",
@@ -54,12 +54,12 @@ function v2App(agent: Agent): acp.AgentApp {
       if (replayFrom && replayFrom.type !== "start") {
         throw invalid(`Cannot replay from "${replayFrom.type}": use "start"`);
       }
-      const session = await agent.resume(params, Boolean(replayFrom), signal);
-      const view = agent.viewOf(session.id);
+      const session = await adapter.resume(params, Boolean(replayFrom), signal);
+      const view: View<V2Update> = adapter.editor.viewOf(session.id);
       if (replayFrom) view.send({ sessionUpdate: "replay_complete" });
       session.announce();
       session.showState();
-      if (!session.title) view.send({ sessionUpdate: "session_info_update", title: null });
+      if (!session.features.title.text) view.send({ sessionUpdate: "session_info_update", title: null });
       return view.opened(session);
     }),
   );
@@ -67,37 +67,36 @@ function v2App(agent: Agent): acp.AgentApp {
   app.onRequest(
     "session/prompt",
     guarded(async ({ params, signal }) => (
-      { messageId: await prompt(agent, agent.sessions.get(params.sessionId), params, signal) }
+      { messageId: await prompt(adapter, adapter.host.get(params.sessionId), params, signal) }
     )),
   );
-  app.onRequest("tool_call/cancel", guarded(({ params }) => cancel(agent, params.sessionId, params.toolCallId)));
-  app.onRequest("terminal/cancel", guarded(({ params }) => cancel(agent, params.sessionId, params.terminalId)));
-  addSharedMethods(app, agent);
+  app.onRequest("tool_call/cancel", guarded(({ params }) => cancel(adapter, params.sessionId, params.toolCallId)));
+  app.onRequest("terminal/cancel", guarded(({ params }) => cancel(adapter, params.sessionId, params.terminalId)));
+  addSharedMethods(app, adapter);
   return app;
 }
 
 /** Gives the message's id as soon as it has a place in the conversation. */
-async function prompt(agent: Agent, session: Session, params: acp.PromptRequest, signal: AbortSignal): Promise<string> {
+async function prompt(
+  adapter: Adapter,
+  session: OpenSession,
+  params: acp.PromptRequest,
+  signal: AbortSignal,
+): Promise<string> {
   const key = params.idempotencyKey ?? undefined;
   if (key !== undefined && !(key.length > 0 && [...key].length <= 255)) {
     throw invalid("Cannot use an idempotency key that is not 1 to 255 characters long");
   }
-  const input = { ...agent.promptOf(session, params.prompt), key };
+  const input = { ...adapter.promptOf(session, params.prompt), key };
   const known = key && session.turns.knownKey(key);
   if (known) return await known;
-  if (session.turns.intercept(input)) {
-    const submission = submissionOf(input);
-    session.turns.insertUnstored(submission);
-    if (key) session.turns.rememberKey(key, submission.messageId.promise);
-    return await submission.messageId.promise;
-  }
-  const turn = agent.startTurn(session, input, params);
-  const stopListening = onAbort(signal, () => turn.cancel());
-  return await turn.submission!.messageId.promise.finally(stopListening);
+  if (session.turns.intercept(input)) return await session.turns.acknowledge(input);
+  const { turn, messageId } = adapter.startTurn(session, input, params);
+  return await messageId.finally(onAbort(signal, () => turn.cancel()));
 }
 
-function cancel({ sessions }: Agent, sessionId: string, id: string): Record<string, never> {
-  const session = sessions.children.get(sessionId) ?? sessions.get(sessionId);
+function cancel({ host }: Adapter, sessionId: string, id: string): Record<string, never> {
+  const session = host.getAny(sessionId);
   if (!session.cancelCall(id)) {
     throw invalid(`Cannot cancel "${id}" as it is not running, or cannot be cancelled alone`);
   }

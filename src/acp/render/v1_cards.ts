@@ -1,37 +1,31 @@
 /** Tool cards in ACP v1. A command's output goes to a drawn terminal if the editor has one, and else into the card. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
+import { Throttle } from "../../base/async.ts";
 import { fence, fitsInMessage, stripAnsi, tail } from "../../base/text.ts";
-import { type Card, isOver } from "../../session/events.ts";
+import { type Card, type EventOf, isOver } from "../../session/events.ts";
 import { type FileChange, textPairs } from "../../workspace/changes.ts";
-import * as hints from "../air/hints.ts";
-import { type Json, withMeta } from "../wire/meta.ts";
+import type { Dialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
+import { withMeta } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
-import type { EventOf } from "./view.ts";
 
 /** A card's text can only be replaced whole, so a running command shows just its latest lines, and not too often. */
 const LIVE_TEXT = { length: 4096, everyMs: 150 };
 const FINAL_TEXT_LENGTH = 1024 * 1024;
 
 interface Wire {
-  send(update: toAcp.Update): void;
-  stream(lane: string, text: string, render: (text: string) => toAcp.Update): void;
+  send(update: acp.SessionUpdate): void;
+  stream(lane: string, text: string, render: (text: string) => acp.SessionUpdate): void;
 }
 
 export class V1Cards {
-  readonly #profile: Profile;
-  readonly #wire: Wire;
-  readonly #outputs = new Map<string, { text: string; cut: boolean; timer?: ReturnType<typeof setTimeout> }>();
+  readonly #outputs = new Map<string, { text: string; cut: boolean; showing: Throttle }>();
 
-  constructor(profile: Profile, wire: Wire) {
-    this.#profile = profile;
-    this.#wire = wire;
-  }
+  constructor(private readonly profile: Profile, private readonly dialect: Dialect, private readonly wire: Wire) {}
 
   show({ card, changed, first }: EventOf<"tool">): void {
     const ends = Boolean(changed.status) && isOver(card);
-    let update: toAcp.Update = {
-      sessionUpdate: first ? "tool_call" : "tool_call_update",
+    let call: acp.ToolCallUpdate = {
       toolCallId: card.id,
       ...toAcp.cardFields(changed),
       status: changed.status === "cancelled" ? "failed" : changed.status,
@@ -39,45 +33,48 @@ export class V1Cards {
       rawOutput: ends && card.exitCode !== undefined ? { exitCode: card.exitCode } : undefined,
     };
     if (this.#drawn(card)) {
-      const info = { terminal_id: card.id, cwd: card.terminal!.cwd };
-      if (first) update = withMeta(update, { terminal_info: info });
-      // Air cannot show a command that ended without a code.
-      const code = card.exitCode ?? (this.#profile.air ? 1 : null);
-      if (ends) update = withMeta(update, { terminal_exit: { terminal_id: card.id, exit_code: code, signal: null } });
+      const exit = { terminal_id: card.id, exit_code: card.exitCode ?? this.dialect.unknownExitCode, signal: null };
+      if (first) call = withMeta(call, { terminal_info: { terminal_id: card.id, cwd: card.terminal?.cwd } });
+      if (ends) call = withMeta(call, { terminal_exit: exit });
     }
-    if (changed.takesInput && this.#profile.terminalInput) {
-      update = withMeta(update, { terminal_info: { terminal_id: card.id, input_enabled: true } });
+    if (changed.takesInput && this.profile.terminalInput) {
+      call = withMeta(call, { terminal_info: { terminal_id: card.id, input_enabled: true } });
     }
     if (ends) this.#drop(card.id);
-    this.#wire.send(this.#profile.air ? hints.card(update, card, this.#profile) : update);
+    call = this.dialect.card(call, card);
+    // A card's first report has all of its fields.
+    this.wire.send(
+      first ? { sessionUpdate: "tool_call", ...call as acp.ToolCall } : { sessionUpdate: "tool_call_update", ...call },
+    );
   }
 
   terminal({ type, card, text }: EventOf<"output" | "input">): void {
-    const update = (key: string, data: string): toAcp.Update => (
+    const update = (key: string, data: string): acp.SessionUpdate => (
       { sessionUpdate: "tool_call_update", toolCallId: card.id, _meta: { [key]: { terminal_id: card.id, data } } }
     );
-    const { air, terminalInput, terminalOutputKey } = this.#profile;
-    if (type === "input" && (air || terminalInput)) return this.#wire.send(update("terminal_input", text));
-    if (this.#drawn(card)) return this.#wire.stream(card.id, text, (data) => update(terminalOutputKey!, data));
+    const { terminalInput, terminalOutputKey: key } = this.profile;
+    if (type === "input" && (terminalInput || this.dialect.echoesInput)) {
+      return this.wire.send(update("terminal_input", text));
+    }
+    if (key && this.#drawn(card)) return this.wire.stream(card.id, text, (data) => update(key, data));
 
-    const output = this.#outputs.get(card.id) ?? { text: "", cut: false };
+    const show = (): void =>
+      this.wire.send({ sessionUpdate: "tool_call_update", toolCallId: card.id, content: this.#content(card) });
+    const output = this.#outputs.get(card.id) ??
+      { text: "", cut: false, showing: new Throttle(show, LIVE_TEXT.everyMs) };
     this.#outputs.set(card.id, output);
     output.text += text;
     if (output.text.length > 2 * FINAL_TEXT_LENGTH) {
       Object.assign(output, { text: tail(output.text, FINAL_TEXT_LENGTH), cut: true });
     }
-    output.timer ??= setTimeout(() => {
-      output.timer = undefined;
-      this.#wire.send({ sessionUpdate: "tool_call_update", toolCallId: card.id, content: this.#content(card) });
-    }, LIVE_TEXT.everyMs);
+    output.showing.soon();
   }
 
   /** The card as a permission request shows it. Some editors preview only its first block, so the diff leads. */
-  forPermission(card: Card): Json {
+  forPermission(card: Card): acp.ToolCallUpdate {
     const command = card.terminal && !this.#drawn(card) ? [textBlock(fence(card.title, "sh"))] : [];
     const content = [...command, ...this.#content(card)];
-    const call = { toolCallId: card.id, ...toAcp.cardFields(card), status: "pending", content };
-    return this.#profile.air ? hints.card(call, card, this.#profile) : call;
+    return this.dialect.card({ toolCallId: card.id, ...toAcp.cardFields(card), status: "pending", content }, card);
   }
 
   forget(): void {
@@ -85,17 +82,17 @@ export class V1Cards {
   }
 
   #drop(id: string): void {
-    clearTimeout(this.#outputs.get(id)?.timer);
+    this.#outputs.get(id)?.showing.cancel();
     this.#outputs.delete(id);
   }
 
   #drawn(card: Card): boolean {
-    return this.#profile.drawsTerminals && card.terminal !== undefined && !card.editorTerminal;
+    return this.profile.drawsTerminals && card.terminal !== undefined && !card.editorTerminal;
   }
 
   #content(card: Card): acp.ToolCallContent[] {
     const terminalId = card.editorTerminal ?? (this.#drawn(card) ? card.id : undefined);
-    const child = this.#profile.childSessions && !this.#profile.air ? card.task?.sessionId : undefined;
+    const child = this.profile.childSessions && this.dialect.standardSubagents ? card.task?.sessionId : undefined;
     return [
       ...card.changes.flatMap((change) => this.#diffs(change)),
       ...terminalId ? [{ type: "terminal" as const, terminalId }] : this.#outputText(card),
@@ -116,7 +113,7 @@ export class V1Cards {
   }
 
   #diffs(change: FileChange): acp.ToolCallContent[] {
-    const patch = this.#profile.air?.has("diffPatch") ? hints.diffPatch(change) : undefined;
+    const patch = this.dialect.diff(change);
     if (patch) return [patch];
     const pairs = textPairs(change);
     if (!fitsInMessage(pairs.map(({ oldText, newText }) => oldText + newText).join(""))) {

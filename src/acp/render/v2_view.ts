@@ -2,38 +2,59 @@
 import type * as acp from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import { fitsInMessage } from "../../base/text.ts";
 import type { TaskRecord } from "../../history/records.ts";
-import { advertisedCommands } from "../../session/turn/commands.ts";
 import type { PermissionRequest } from "../../session/editor.ts";
-import { type Card, type CommandInfo, isOver, type Options, type Outcome } from "../../session/events.ts";
-import type { Session } from "../../session/session.ts";
+import {
+  type Block,
+  type Card,
+  type CommandInfo,
+  type EventOf,
+  isOver,
+  type Options,
+  type Outcome,
+} from "../../session/events.ts";
 import type { FileChange } from "../../workspace/changes.ts";
 import { gitPatch } from "../../workspace/git_patch.ts";
-import * as hints from "../air/hints.ts";
+import type { OpenSession } from "../dialect.ts";
 import { toRequestError } from "../wire/errors.ts";
-import { type Json, withMeta } from "../wire/meta.ts";
+import type { Json } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
-import { type EventOf, View } from "./view.ts";
+import { View } from "./view.ts";
 
 const MAX_UPSERT_LENGTH = 1024 * 1024;
 
-export class V2View extends View {
+/** Without the SDK's catch-all for extensions, under which any misspelt field would compile. */
+type Known<T, Tag extends string> = T extends Record<Tag, infer Kind>
+  ? (string extends Kind ? never : Kind extends `_${string}` ? never : T)
+  : never;
+/** The SDK's union of states as one shape, since ours are chosen at run time. */
+interface StateUpdate
+  extends Pick<acp.IdleStateUpdate, "usage" | "background" | "_meta">, Partial<acp.ErrorStopReason> {
+  sessionUpdate: "state_update";
+  state: Known<acp.StateUpdate, "state">["state"];
+  stopReason?: Outcome["reason"];
+}
+export type V2Update =
+  | Exclude<Known<acp.SessionUpdate, "sessionUpdate">, { sessionUpdate: "state_update" }>
+  | StateUpdate;
+
+export class V2View extends View<V2Update> {
   /** The message and the thought that were last begun. */
   #begun: Partial<Record<"agent" | "thought", string>> = {};
 
-  opened(session: Session): Json {
+  opened(session: OpenSession): Json {
     return {
       configOptions: this.configOptions(session.choices.options),
-      availableCommands: this.commands(advertisedCommands(session)),
+      availableCommands: this.#available(session.commands.advertised),
     };
   }
 
-  configOptions(options: Options): object[] {
+  configOptions(options: Options): acp.SessionConfigOption[] {
     return toAcp.configOptions(options).map((plain) => {
-      const { id, options: entries, ...rest } = this.air ? hints.configOption(plain, options, this.profile) : plain;
+      const { id, options: entries, ...rest } = this.dialect.configOption(plain, options);
       const renamed = entries.map((entry) =>
         "group" in entry ? { groupId: entry.group, name: entry.name, options: entry.options } : entry
       );
-      return { configId: id, ...rest, options: renamed };
+      return { configId: id, ...rest, options: renamed as acp.SessionConfigSelectOptions };
     });
   }
 
@@ -48,7 +69,7 @@ export class V2View extends View {
       subject,
       options: options.map(({ id, name, kind }) => ({ optionId: id, name, kind })),
     };
-    return this.air ? hints.permission(params, request) : params;
+    return this.dialect.permission(params, request);
   }
 
   override restart(): void {
@@ -76,14 +97,14 @@ export class V2View extends View {
     this.send({ sessionUpdate: "user_message", messageId, content });
   }
 
-  protected aside(messageId: string, content: object[]): void {
+  protected aside(messageId: string, content: Block[]): void {
     this.send({ sessionUpdate: "agent_message", messageId, content });
   }
 
   protected tool({ card, changed, first }: EventOf<"tool">): void {
     const ends = Boolean(changed.status) && isOver(card);
     const capabilities = ends && card.cancellable ? null : changed.cancellable ? { cancel: {} } : undefined;
-    const terminal = card.terminal && {
+    const terminal: Omit<acp.TerminalUpdate, "terminalId"> | undefined = card.terminal && {
       command: card.input && changed.title,
       ...first && { cwd: card.terminal.cwd, output: { data: "" } },
       capabilities,
@@ -94,50 +115,54 @@ export class V2View extends View {
       this.send({ sessionUpdate: "terminal_update", terminalId: card.id, ...terminal, ...terminal._meta });
     }
     const content = toAcp.changesContent(changed) ? contentOf(card) : undefined;
-    const update = {
-      sessionUpdate: "tool_call_update",
+    const call: acp.ToolCallUpdate = {
       toolCallId: card.id,
       ...toAcp.cardFields(changed),
       status: changed.status,
       capabilities,
       content,
     };
-    this.send(this.air ? hints.card(update, card, this.profile) : update);
+    this.send({ sessionUpdate: "tool_call_update", ...this.dialect.card(call, card) });
   }
 
   protected terminal({ card, text }: EventOf<"output" | "input">): void {
     this.stream(card.id, "", text, (text) => {
-      // Air draws the bytes as a real terminal would, where a line feed alone does not return to the margin.
-      const data = new TextEncoder().encode(this.air ? text.replace(/\r?\n/g, "\r\n") : text).toBase64();
+      const data = new TextEncoder().encode(this.dialect.terminalText(text)).toBase64();
       return { sessionUpdate: "terminal_output_chunk", terminalId: card.id, data };
     });
   }
 
-  protected commands(commands: CommandInfo[]): object[] {
-    return commands.map((command) => {
+  protected commands(commands: CommandInfo[]): void {
+    this.send({ sessionUpdate: "available_commands_update", availableCommands: this.#available(commands) });
+  }
+
+  protected options(options: Options): void {
+    this.send({ sessionUpdate: "config_option_update", configOptions: this.configOptions(options) });
+  }
+
+  protected state({ state, background: tasks }: EventOf<"state">): void {
+    const background = tasks.map(backgroundWork);
+    if (state.phase === "idle" && state.outcome) return this.send(this.#ended(state.outcome, background));
+    this.send({ sessionUpdate: "state_update", state: state.phase, background });
+    if (state.phase !== "idle") this.tellParent(state.phase);
+  }
+
+  #available(commands: CommandInfo[]): acp.AvailableCommand[] {
+    return commands.map((command): acp.AvailableCommand => {
       const { name, description, hint, skillPath } = command;
       if (skillPath && this.profile.skills) return { type: "skill", name, description, path: skillPath };
-      const plain = { type: "command", name, description, input: hint ? { type: "text", hint } : undefined };
-      return this.air ? hints.command(plain, command) : plain;
+      const input = hint ? { type: "text" as const, hint } : undefined;
+      return this.dialect.command({ type: "command", name, description, input }, command);
     });
   }
 
-  protected state({ state, background }: EventOf<"state">): void {
-    const update = { sessionUpdate: "state_update", state: state.phase, background: background.map(backgroundWork) };
-    this.send(state.phase === "idle" && state.outcome ? this.#ended(update, state.outcome) : update);
-    if (this.parent && state.phase !== "idle") {
-      this.parent.send({ sessionUpdate: "subagent_update", sessionId: this.sessionId, state: { state: state.phase } });
-    }
-  }
-
-  #ended(idle: toAcp.Update, outcome: Outcome): toAcp.Update {
-    const update = withMeta(
-      { ...idle, stopReason: outcome.reason, usage: toAcp.turnUsage(outcome) },
-      toAcp.outcomeMeta(outcome),
-    );
-    if (outcome.reason !== "error") return update;
-    const failed = { ...update, error: toRequestError(outcome.failure, this.profile).toErrorResponse() };
-    return this.air?.withFailure(failed, outcome.failure) ?? failed;
+  #ended(outcome: Outcome, background: acp.BackgroundWork[]): StateUpdate {
+    const [usage, _meta] = [toAcp.turnUsage(outcome), toAcp.outcomeMeta(outcome)];
+    const idle: StateUpdate = { sessionUpdate: "state_update", state: "idle", background, usage, _meta };
+    if (outcome.reason !== "error") return { ...idle, stopReason: outcome.reason };
+    const error = toRequestError(outcome.failure, this.profile).toErrorResponse();
+    const failed: StateUpdate = { ...idle, stopReason: "error", error };
+    return this.own.withFailure(failed, outcome.failure) ?? failed;
   }
 }
 
@@ -145,11 +170,11 @@ function backgroundWork({ sessionId, toolCallId }: TaskRecord): acp.BackgroundWo
   return sessionId ? { type: "subagent", sessionId } : { type: "terminal", terminalId: toolCallId };
 }
 
-function contentOf(card: Card): object[] {
+function contentOf(card: Card): acp.ToolCallContent[] {
   return [
     ...card.changes.map(diffOf),
-    ...card.terminal ? [{ type: "terminal", terminalId: card.id }] : [],
-    ...card.task?.sessionId ? [{ type: "session", sessionId: card.task.sessionId }] : [],
+    ...card.terminal ? [{ type: "terminal" as const, terminalId: card.id }] : [],
+    ...card.task?.sessionId ? [{ type: "session" as const, sessionId: card.task.sessionId }] : [],
     ...toAcp.cardContent(card),
   ];
 }

@@ -1,45 +1,46 @@
 /** What rendering a session takes in either version. Each version adds the parts that it spells in its own way. @module */
-import type * as v1 from "@agentclientprotocol/sdk/unstable";
-import type { TaskRecord } from "../../history/records.ts";
 import type { PermissionRequest } from "../../session/editor.ts";
-import type { Notice, SessionEvent } from "../../session/events.ts";
-import type { Session } from "../../session/session.ts";
-import { AirView } from "../air/view.ts";
-import type { Json } from "../wire/meta.ts";
-import type { Outbox } from "../transport/outbox.ts";
+import type { Block, CommandInfo, EventOf, Notice, Options, SessionEvent } from "../../session/events.ts";
+import type { Dialect, OpenSession, SessionDialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
+import type { Outbox } from "../transport/outbox.ts";
+import type { Json } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
-
-export type EventOf<T extends SessionEvent["type"]> = Extract<SessionEvent, { type: T }>;
 
 export interface ViewContext {
   profile: Profile;
+  dialect: Dialect;
   outbox: Outbox;
   /** Gives the view of another session, such as a subagent's. */
   viewOf(sessionId: string): View;
 }
 
-export abstract class View {
-  readonly air?: AirView;
+/** @typeParam Own The updates of this version, beside those that both share. */
+export abstract class View<Own extends object = never> {
+  readonly own: SessionDialect;
   /** Set on a subagent's view. */
   parent?: View;
   protected readonly profile: Profile;
+  protected readonly dialect: Dialect;
   readonly #context: ViewContext;
   #taskGiven = false;
 
   constructor(readonly sessionId: string, context: ViewContext) {
     this.#context = context;
     this.profile = context.profile;
-    if (context.profile.air) this.air = new AirView(context.profile, (update) => this.send(update));
+    this.dialect = context.dialect;
+    this.own = context.dialect.forSession((update) => context.outbox.send(this.#notification(update)));
   }
 
   /** The body of the answer to a request that opens the session. */
-  abstract opened(session: Session): Json;
-  abstract configOptions(options: EventOf<"options">["options"]): object[];
+  abstract opened(session: OpenSession): Json;
+  abstract configOptions(options: Options): object[];
   abstract permission(request: PermissionRequest): Json;
 
   show(event: SessionEvent): void {
-    if (this.air?.takes(event)) return;
+    const child = event.type === "task" && this.profile.childSessions ? event.task.sessionId : undefined;
+    if (child) this.#context.viewOf(child).parent = this;
+    if (this.own.takes(event)) return;
     switch (event.type) {
       case "text":
         return this.text(event);
@@ -57,7 +58,7 @@ export abstract class View {
       case "notice":
         return this.notice(event.notice);
       case "retry":
-        return this.notice(toAcp.retryNotice(event));
+        return this.show({ type: "notice", notice: toAcp.retryNotice(event) });
       case "state":
         return this.state(event);
       case "usage":
@@ -65,14 +66,11 @@ export abstract class View {
       case "title":
         return this.send({ sessionUpdate: "session_info_update", title: event.title });
       case "options":
-        return this.options(event);
+        return this.options(event.options);
       case "commands":
-        return this.send({
-          sessionUpdate: "available_commands_update",
-          availableCommands: this.commands(event.commands),
-        });
+        return this.commands(event.commands);
       case "plan":
-        return this.send(this.planUpdate(event));
+        return this.send(toAcp.planUpdate(event.steps, this.profile));
       case "proposal":
         if (!this.profile.planUpdates) return;
         return this.send({
@@ -81,37 +79,44 @@ export abstract class View {
         });
       case "suggestion":
         if (!this.profile.suggestions) {
-          return this.notice({ severity: "info", title: "An extension suggests this prompt", description: event.text });
+          const notice: Notice = {
+            severity: "info",
+            title: "An extension suggests this prompt",
+            description: event.text,
+          };
+          return this.show({ type: "notice", notice });
         }
         return this.send({
           sessionUpdate: "prompt_suggestions_update",
           suggestions: [{ prompt: [{ type: "text", text: event.text }] }],
         });
       case "task":
-        return this.task(event);
+        return child ? this.send(toAcp.subagentUpdate(child, event.task)) : undefined;
       case "rewound":
         return event.messageIds.forEach((id) => this.#cursor(id, false));
       case "failure":
       case "goal":
-        return; // Only Air has a place for these.
+        return; // The protocol has no place for these.
     }
   }
 
-  send(update: toAcp.Update | v1.SessionUpdate): void {
+  send(update: Own | toAcp.SharedUpdate): void {
     this.#context.outbox.send(this.#notification(update));
   }
 
   /** Forgets what has been sent, before a replay sends it again. */
   restart(): void {
     this.#taskGiven = false;
+    this.own.restart();
   }
 
   protected abstract user(event: EventOf<"user">): void;
-  protected abstract aside(id: string, blocks: v1.ContentBlock[]): void;
+  protected abstract aside(id: string, blocks: Block[]): void;
   protected abstract tool(event: EventOf<"tool">): void;
   protected abstract terminal(event: EventOf<"output" | "input">): void;
   protected abstract state(event: EventOf<"state">): void;
-  protected abstract commands(commands: EventOf<"commands">["commands"]): object[];
+  protected abstract commands(commands: CommandInfo[]): void;
+  protected abstract options(options: Options): void;
 
   protected text({ role, id: messageId, text }: EventOf<"text">): void {
     const sessionUpdate = role === "agent" ? "agent_message_chunk" : "agent_thought_chunk";
@@ -122,63 +127,36 @@ export abstract class View {
     this.send({ sessionUpdate: "notice", ...notice });
   }
 
-  protected options({ options }: EventOf<"options">): void {
-    this.send({ sessionUpdate: "config_option_update", configOptions: this.configOptions(options) });
-  }
-
   protected compaction({ compaction }: EventOf<"compaction">): void {
-    const update = toAcp.compactionUpdate(compaction);
-    this.send(this.air?.compaction(update, compaction) ?? update);
+    this.send(this.dialect.compaction(toAcp.compactionUpdate(compaction), compaction));
   }
 
-  protected planUpdate({ steps }: EventOf<"plan">): toAcp.Update {
-    if (!this.profile.planUpdates) return { sessionUpdate: "plan", entries: steps };
-    return { sessionUpdate: "plan_update", plan: { type: "items", planId: "steps", entries: steps } };
+  /** Tells the parent's side what a subagent is doing. */
+  protected tellParent(state: "running" | "requires_action"): void {
+    if (!this.dialect.standardSubagents) return;
+    this.parent?.send({ sessionUpdate: "subagent_update", sessionId: this.sessionId, state: { state } });
   }
 
-  protected task({ task }: EventOf<"task">): void {
-    if (this.adopt(task)) this.send(toAcp.subagentUpdate(task));
-  }
-
-  /** Says whether the task is a subagent that the editor shows as a session. */
-  protected adopt({ sessionId }: TaskRecord): boolean {
-    if (!sessionId || !this.profile.childSessions) return false;
-    this.#context.viewOf(sessionId).parent = this;
-    return true;
-  }
-
-  protected stream(lane: string, key: string, text: string, render: (text: string) => toAcp.Update): void {
+  protected stream(lane: string, key: string, text: string, render: (text: string) => Own | toAcp.SharedUpdate): void {
     this.#context.outbox.stream(this.sessionId + lane, key, text, (text) => this.#notification(render(text)));
   }
 
-  /** A subagent's first message is its task, which comes from its parent and not from the user. */
-  protected giveTask({ id: messageId, content }: EventOf<"user">): void {
-    this.send({
-      sessionUpdate: "session_message",
-      messageId,
-      senderSessionId: this.parent!.sessionId,
-      recipientSessionId: this.sessionId,
-      content,
-    });
-  }
-
   #user(event: EventOf<"user">): void {
-    if (this.parent && !this.#taskGiven) {
-      this.#taskGiven = true;
-      return this.giveTask(event);
+    const { id: messageId, content } = event;
+    if (!this.parent || this.#taskGiven) {
+      this.user(event);
+      return messageId.startsWith("local-") ? undefined : this.#cursor(messageId, true);
     }
-    this.user(event);
-    if (!event.id.startsWith("local-")) this.#cursor(event.id, true);
+    // A subagent's first message is its task, which comes from its parent and not from the user.
+    this.#taskGiven = true;
+    if (!this.dialect.standardSubagents) return;
+    const [senderSessionId, recipientSessionId] = [this.parent.sessionId, this.sessionId];
+    this.send({ sessionUpdate: "session_message", messageId, senderSessionId, recipientSessionId, content });
   }
 
   #cursor(messageId: string, usable: boolean): void {
     if (!this.profile.cursors || this.parent) return;
-    const update = toAcp.cursorUpdate(messageId, usable);
-    this.send(
-      usable && this.air?.has("sessionRewind")
-        ? { ...update, capabilities: { fork: {}, rewind: {} } } as toAcp.Update
-        : update,
-    );
+    this.send({ sessionUpdate: "cursor_update", ...this.dialect.cursor(toAcp.cursor(messageId, usable)) });
   }
 
   #notification(update: object): object {

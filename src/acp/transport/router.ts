@@ -1,11 +1,12 @@
 /** Passes the editor's messages to the app of the version that it asks for. Only that version's code is loaded. @module */
 import type { AnyMessage, InitializeRequest, Stream } from "@agentclientprotocol/sdk/unstable";
+import type { Features } from "../../features/list.ts";
 import type { Runtime } from "../../session/host/host.ts";
-import type { Agent } from "../adapter.ts";
+import { Adapter } from "../adapter.ts";
 import { v1Handshake } from "../methods/handshake.ts";
+import { v1Profile } from "../profile.ts";
 import { isObject } from "../wire/meta.ts";
 import type { Outbox } from "./outbox.ts";
-import { v1Profile } from "../profile.ts";
 
 export type Incoming =
   | { jsonrpc?: unknown; id?: unknown; method?: unknown; params?: { protocolVersion?: unknown } }
@@ -16,14 +17,14 @@ const ANSWERED = "pier-answered";
 
 export class Router {
   readonly #outbox: Outbox;
-  readonly #loadRuntime: () => Promise<Runtime>;
-  #agent?: Agent;
+  readonly #loadRuntime: () => Promise<Runtime<Features>>;
+  #adapter?: Adapter;
   #input?: ReadableStreamDefaultController<AnyMessage>;
   #hasBothVersions = false;
   /** Until its first other request, an editor may ask for another version. */
   #negotiating = true;
 
-  constructor(outbox: Outbox, loadRuntime: () => Promise<Runtime>) {
+  constructor(outbox: Outbox, loadRuntime: () => Promise<Runtime<Features>>) {
     this.#outbox = outbox;
     this.#loadRuntime = loadRuntime;
   }
@@ -41,32 +42,30 @@ export class Router {
       });
       this.#outbox.send({ jsonrpc: "2.0", id: message.id, result: v1Handshake(profile) });
       await this.#outbox.flush();
-      const [agent, { v1App }] = await Promise.all([this.#loadAgent(), import("../methods/v1.ts")]);
-      v1App(agent).connect(this.#open());
+      const [adapter, { v1App }] = await Promise.all([this.#loadAdapter(), import("../methods/v1.ts")]);
+      v1App(adapter).connect(this.#open());
       message = { ...message, id: ANSWERED };
     } else if (!this.#hasBothVersions && (!this.#input || (this.#negotiating && initializes && !asksForV1))) {
       this.#hasBothVersions = true;
-      const [agent, { connectBoth }] = await Promise.all([this.#loadAgent(), import("../methods/v2.ts")]);
+      const [adapter, { connectBoth }] = await Promise.all([this.#loadAdapter(), import("../methods/v2.ts")]);
       await new Promise(setImmediate);
-      connectBoth(agent, this.#open());
+      connectBoth(adapter, this.#open());
     }
     if (!initializes && message?.id !== undefined) this.#negotiating = false;
-    this.#input!.enqueue(message as AnyMessage);
+    this.#input?.enqueue(message as AnyMessage);
   }
 
   async close(): Promise<void> {
     // Requests that came with the end of the input may still be on their way to a handler.
     while ((this.#input?.desiredSize ?? 1) < 1) await new Promise(setImmediate);
     await new Promise(setImmediate);
-    await this.#agent?.sessions.closeAll();
+    await this.#adapter?.host.closeAll();
   }
 
-  async #loadAgent(): Promise<Agent> {
-    const [{ Agent }, runtime] = await Promise.all([
-      import("../adapter.ts"),
-      this.#agent ? undefined : this.#loadRuntime(),
-    ]);
-    return this.#agent ??= new Agent(runtime!, this.#outbox);
+  async #loadAdapter(): Promise<Adapter> {
+    if (this.#adapter) return this.#adapter;
+    const [{ Adapter }, runtime] = await Promise.all([import("../adapter.ts"), this.#loadRuntime()]);
+    return this.#adapter = new Adapter(runtime, this.#outbox);
   }
 
   #open(): Stream {

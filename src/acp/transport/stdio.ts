@@ -3,6 +3,7 @@ import { within } from "../../base/async.ts";
 import { lineSplitter } from "../../base/lines.ts";
 import { log } from "../../base/log.ts";
 import { trace } from "../../base/trace.ts";
+import type { Features } from "../../features/list.ts";
 import type { Runtime } from "../../session/host/host.ts";
 import { Outbox } from "./outbox.ts";
 import { type Incoming, Router } from "./router.ts";
@@ -11,7 +12,7 @@ const MAX_MESSAGE_LENGTH = 32 * 1024 * 1024;
 const LAST_WRITES_MS = 300;
 
 /** Resolves when the editor has gone, or we are told to stop, and every session is closed. */
-export async function serve(loadRuntime: () => Promise<Runtime>): Promise<void> {
+export async function serve(loadRuntime: () => Promise<Runtime<Features>>): Promise<void> {
   const stopped = Promise.withResolvers<void>();
   const outbox = new Outbox((bytes) => Deno.stdout.write(bytes), stopped.resolve);
   const router = new Router(outbox, loadRuntime);

@@ -3,21 +3,21 @@ import { isAbsolute, resolve } from "node:path";
 import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
 import type { McpServer, Setup } from "../../session/setup.ts";
-import { customInstructions } from "../air/requests.ts";
+import type { Dialect } from "../dialect.ts";
+import type { Profile } from "../profile.ts";
 import { invalid } from "./errors.ts";
 import { objectAt } from "./meta.ts";
-import type { Profile } from "../profile.ts";
 
 export type SetupRequest = Pick<
   v1.NewSessionRequest | v2.NewSessionRequest,
   "cwd" | "additionalDirectories" | "mcpServers" | "systemPrompt" | "_meta"
 >;
 
-export function toSetup(request: SetupRequest, profile: Profile): Setup {
+export function toSetup(request: SetupRequest, { can: profile, dialect }: { can: Profile; dialect: Dialect }): Setup {
   const mcpServers = (request.mcpServers ?? []).map((server) => toMcpServer(server as v1.McpServer, profile));
   const repeated = mcpServers.find(({ name }, index) => mcpServers.findIndex((other) => other.name === name) < index);
   if (repeated && profile.version === 2) throw invalid(`Cannot use two MCP servers named "${repeated.name}"`);
-  const instructions = [profile.air && customInstructions(request), systemPromptText(request.systemPrompt)]
+  const instructions = [dialect.instructions(request), systemPromptText(request.systemPrompt)]
     .filter((text) => text !== undefined);
   return {
     cwd: absolutePath("cwd", request.cwd),

@@ -12,14 +12,6 @@ export function objectAt(value: unknown, ...keys: string[]): Json | undefined {
   return isObject(found) ? found : undefined;
 }
 
-export function airOf(carrier: unknown): Json | undefined {
-  return objectAt(carrier, "_meta", "jetbrains", "air");
-}
-
 export function withMeta<T extends object>(carrier: T, meta: Json): T {
   return { ...carrier, _meta: { ...(carrier as WithMeta)._meta, ...meta } };
-}
-
-export function withAir<T extends object>(carrier: T, air: Json): T {
-  return withMeta(carrier, { jetbrains: { air: { version: 1, ...airOf(carrier), ...air } } });
 }

@@ -1,8 +1,8 @@
 /** The parts of the wire format that both versions spell alike. @module */
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
 import { escapeMarkdown, fence, fitsInMessage, oneLine, stripAnsi } from "../../base/text.ts";
-import type { TaskRecord } from "../../history/records.ts";
-import type { Block, Card, Compaction, Notice, Options, Outcome, SessionEvent } from "../../session/events.ts";
+import type { TaskRecord, TaskState } from "../../history/records.ts";
+import type { Block, Card, Compaction, EventOf, Notice, Options, Outcome, PlanStep } from "../../session/events.ts";
 import { addTokens, noTokens } from "../../session/turn/turn.ts";
 import type { Json } from "./meta.ts";
 
@@ -10,7 +10,22 @@ import type { Json } from "./meta.ts";
 const MAX_INPUT_TEXT = 32 * 1024;
 const MAX_CARD_TEXT = 1024 * 1024;
 
-export type Update = { sessionUpdate: string } & Json;
+type V1Update<Kind> = Extract<v1.SessionUpdate, { sessionUpdate: Kind }>;
+/** The updates that both versions spell alike. */
+export type SharedUpdate = V1Update<
+  | "agent_message_chunk"
+  | "agent_thought_chunk"
+  | "compaction_update"
+  | "cursor_update"
+  | "notice"
+  | "plan"
+  | "plan_update"
+  | "prompt_suggestions_update"
+  | "session_info_update"
+  | "session_message"
+  | "subagent_update"
+  | "usage_update"
+>;
 export type SelectOption = Extract<v1.SessionConfigOption, { type: "select" }>;
 
 /** The fields of a card that changed, apart from its content. */
@@ -27,7 +42,7 @@ export function cardFields(
 /** A card's text and images. Text from tools is fenced, so that it cannot turn into Markdown. */
 export function cardContent(
   { content, markdown }: Pick<Card, "content" | "markdown">,
-): { type: "content"; content: v1.ContentBlock }[] {
+): { type: "content"; content: Block }[] {
   const blocks = content.map((block): Block => {
     if (block.type === "image" && !fitsInMessage(block.data)) {
       return { type: "text", text: "An image that is too large to show" };
@@ -69,7 +84,7 @@ export function configOptions({ model, thinking, mode }: Options): SelectOption[
   ];
 }
 
-export function usageUpdate({ used, size, cost }: Extract<SessionEvent, { type: "usage" }>): v1.SessionUpdate {
+export function usageUpdate({ used, size, cost }: EventOf<"usage">): SharedUpdate {
   return { sessionUpdate: "usage_update", used, size, cost: { amount: cost, currency: "USD" } };
 }
 
@@ -104,7 +119,7 @@ export function outcomeMeta(outcome: Outcome): Json {
   };
 }
 
-export function compactionUpdate({ id, status, summary, error }: Compaction): v1.SessionUpdate {
+export function compactionUpdate({ id, status, summary, error }: Compaction): SharedUpdate {
   return {
     sessionUpdate: "compaction_update",
     compactionId: id,
@@ -114,17 +129,18 @@ export function compactionUpdate({ id, status, summary, error }: Compaction): v1
   };
 }
 
-export function cursorUpdate(messageId: string, usable: boolean): v1.SessionUpdate {
-  return {
-    sessionUpdate: "cursor_update",
-    cursorId: messageId,
-    anchor: { type: "user_message", messageId, position: "before" },
-    capabilities: usable ? { fork: {} } : null,
-  };
+export function cursor(messageId: string, usable: boolean): v1.CursorUpdate {
+  const anchor = { type: "user_message", messageId, position: "before" } as const;
+  return { cursorId: messageId, anchor, capabilities: usable ? { fork: {} } : null };
+}
+
+export function planUpdate(entries: PlanStep[], { planUpdates }: { planUpdates: boolean }): SharedUpdate {
+  if (!planUpdates) return { sessionUpdate: "plan", entries };
+  return { sessionUpdate: "plan_update", plan: { type: "items", planId: "steps", entries } };
 }
 
 export function retryNotice(
-  { failure, attempt, maxAttempts, delayMs }: Extract<SessionEvent, { type: "retry" }>,
+  { failure, attempt, maxAttempts, delayMs }: EventOf<"retry">,
 ): Notice {
   const title = `Retrying in ${Math.ceil(delayMs / 1000)} s (attempt ${attempt} of ${maxAttempts})`;
   return { severity: "warning", title, description: failure.message };
@@ -141,7 +157,7 @@ export function noticeText({ severity, title, description }: Notice): string {
 }
 
 /** An extension writes its messages in Markdown, as pi's terminal shows them. */
-export function asideBlocks({ source, content }: Extract<SessionEvent, { type: "aside" }>): Block[] {
+export function asideBlocks({ source, content }: EventOf<"aside">): Block[] {
   const text = content.flatMap((block) => block.type === "text" ? block.text : []).join("\n\n");
   return [
     { type: "text", text: quoted(`**${escapeMarkdown(oneLine(String(source), 80))}**\n\n${text}`) },
@@ -149,20 +165,15 @@ export function asideBlocks({ source, content }: Extract<SessionEvent, { type: "
   ];
 }
 
-export function subagentUpdate(task: TaskRecord): v1.SessionUpdate {
-  const stopReason =
-    ({ completed: "end_turn", failed: "error", stopped: "cancelled" } as Record<string, string>)[task.state];
-  const state = task.state === "running"
-    ? { state: "running" }
-    : stopReason
-    ? { state: "idle", stopReason }
-    : { state: "unknown" };
-  const capabilities = task.state === "running" ? { cancel: {} } : {};
-  return {
-    sessionUpdate: "subagent_update",
-    sessionId: task.sessionId!,
-    title: task.name,
-    capabilities,
-    state: state as v1.StateUpdate,
-  };
+const SUBAGENT_STATES: Record<TaskState, v1.StateUpdate> = {
+  running: { state: "running" },
+  completed: { state: "idle", stopReason: "end_turn" },
+  failed: { state: "idle", stopReason: "error" },
+  stopped: { state: "idle", stopReason: "cancelled" },
+  interrupted: { state: "unknown" },
+};
+
+export function subagentUpdate(sessionId: string, { name, state }: TaskRecord): SharedUpdate {
+  const capabilities = state === "running" ? { cancel: {} } : {};
+  return { sessionUpdate: "subagent_update", sessionId, title: name, capabilities, state: SUBAGENT_STATES[state] };
 }

@@ -4,10 +4,10 @@ import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
 import { commandIn, type Prompt } from "../../session/turn/prompt.ts";
 import { filePath } from "../../workspace/roots.ts";
-import { withoutAttachments } from "../air/requests.ts";
+import type { Dialect } from "../dialect.ts";
+import type { Profile } from "../profile.ts";
 import { invalid } from "./errors.ts";
 import { isObject } from "./meta.ts";
-import type { Profile } from "../profile.ts";
 
 type ContentBlock = v1.ContentBlock | ({ type: "skill" } & v2.SkillReference);
 
@@ -19,7 +19,11 @@ interface Part {
 }
 
 /** @param isPiCommand Whether pi expands or runs this name, which it does only at the very start of a prompt. */
-export function toPrompt(content: unknown, profile: Profile, isPiCommand: (name: string) => boolean): Prompt {
+export function toPrompt(
+  content: unknown,
+  { can: profile, dialect }: { can: Profile; dialect: Dialect },
+  isPiCommand: (name: string) => boolean,
+): Prompt {
   if (!Array.isArray(content) || !content.every(isObject)) {
     throw invalid("Cannot read the prompt as it is not a list of content blocks");
   }
@@ -27,15 +31,16 @@ export function toPrompt(content: unknown, profile: Profile, isPiCommand: (name:
   const parts: Part[] = [];
   const attachments: string[] = [];
   const addImage = (data: string, mimeType: string): void => {
-    prompt.images.push({ type: "image", data: required(data), mimeType: required(mimeType) });
-    prompt.blocks.push(prompt.images.at(-1)!);
+    const image = { type: "image" as const, data: required(data), mimeType: required(mimeType) };
+    prompt.images.push(image);
+    prompt.blocks.push(image);
   };
   const addLink = (uri: string, name = basename(placeOf(required(uri)))): void => {
     parts.push({ text: placeOf(required(uri)), typed: name, isText: false });
     prompt.blocks.push({ type: "resource_link", uri, name: required(name) });
   };
   const addText = (text: string): void => {
-    parts.push({ text: required(text), typed: profile.air ? withoutAttachments(text) : text, isText: true });
+    parts.push({ text: required(text), typed: dialect.typedText(text), isText: true });
     prompt.blocks.push({ type: "text", text });
   };
 
@@ -64,10 +69,10 @@ export function toPrompt(content: unknown, profile: Profile, isPiCommand: (name:
   const from = commanding ? parts.indexOf(commanding) : 0;
   prompt.typed = joined(parts, "typed");
   prompt.command = commanding && commandIn(commanding.typed);
-  if (commanding && isPiCommand(prompt.command!.name)) {
+  if (commanding && prompt.command && isPiCommand(prompt.command.name)) {
     // pi ends a command's name only at a space.
     const rest = commanding.text.replace(commanding.typed.trim(), "").trim();
-    const line = `/${prompt.command!.name} ${prompt.command!.args}${commanding.text.match(/ *$/)![0]}`;
+    const line = `/${prompt.command.name} ${prompt.command.args}${commanding.text.match(/ +$/)?.[0] ?? ""}`;
     const others = [joined(parts.slice(0, from), "text"), rest].filter(Boolean);
     prompt.text = [joined([{ ...commanding, text: line }, ...parts.slice(from + 1)], "text"), ...others, ...attachments]
       .join("\n\n").trimEnd();

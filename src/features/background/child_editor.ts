@@ -1,8 +1,9 @@
 /** The editor as a subagent sees it: a session of its own where the editor can show one, else its parent's card. @module */
+import { Throttle } from "../../base/async.ts";
 import { code, escapeMarkdown, oneLine, tail } from "../../base/text.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Editor } from "../../session/editor.ts";
 import { type Card, isOver, type SessionEvent } from "../../session/events.ts";
-import type { Session } from "../../session/session.ts";
 
 const FOLDED_LENGTH = 16_000;
 const FOLD_EVERY_MS = 200;
@@ -35,7 +36,7 @@ export class Folded {
 
 /** @param fold Updates the parent's card. The returned `finish` sends what is still waiting. */
 export function childEditor(
-  parent: Session,
+  parent: Needs<"asker" | "editor" | "self">,
   name: string,
   fold: (fields: Partial<Card>) => void,
 ): { editor: Editor; finish(): void } {
@@ -49,25 +50,19 @@ export function childEditor(
     ask: (id, request, signal) => outer.ask(id, request, signal),
     elicit: (id, request, signal) => outer.elicit(id, request, signal),
     completeElicitation: (id) => outer.completeElicitation(id),
-    read: (_id, path) => outer.read(parent.id, path),
-    write: (_id, path, text) => outer.write(parent.id, path, text),
-    run: (_id, run) => outer.run(parent.id, run),
+    read: (_id, path) => outer.read(parent.self.id, path),
+    write: (_id, path, text) => outer.write(parent.self.id, path, text),
+    run: (_id, run) => outer.run(parent.self.id, run),
     mcp: (request, signal) => outer.mcp(request, signal),
   };
   if (outer.can.childSessions) return { editor: shared, finish() {} };
 
   const folded = new Folded();
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const flush = (): void => {
-    clearTimeout(timer);
-    timer = undefined;
-    fold(folded.fields);
-  };
+  const folding = new Throttle(() => fold(folded.fields), FOLD_EVERY_MS);
   const editor: Editor = {
     ...shared,
-    show: (_id, event) => void (folded.add(event) && (timer ??= setTimeout(flush, FOLD_EVERY_MS))),
-    elicit: (_id, request, signal) =>
-      parent.questions.elicit({ ...request, toolCallId: undefined }, signal, "background"),
+    show: (_id, event) => folded.add(event) ? folding.soon() : undefined,
+    elicit: (_id, request, signal) => parent.asker.elicit({ ...request, toolCallId: undefined }, signal, "background"),
     async ask(id, request, signal) {
       // The editor has not seen the child's card, and the child's ids may be the parent's too.
       const { title, terminal } = request.card;
@@ -78,8 +73,8 @@ export function childEditor(
         title: `${name}: ${title}`,
       };
       if (terminal) card.content = [{ type: "text", text: title }];
-      return await parent.questions.choose({ ...request, title: card.title, card }, signal, "background");
+      return await parent.asker.choose({ ...request, title: card.title, card }, signal, "background");
     },
   };
-  return { editor, finish: flush };
+  return { editor, finish: () => folding.now() };
 }

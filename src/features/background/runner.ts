@@ -4,7 +4,7 @@
  */
 import { createServer, type Socket } from "node:net";
 import { dirname } from "node:path";
-import { ignore } from "../../base/async.ts";
+import { ignore, Throttle } from "../../base/async.ts";
 import { remove, writeAtomically } from "../../base/disk.ts";
 import { messageOf } from "../../base/failure.ts";
 import { lineSplitter } from "../../base/lines.ts";
@@ -24,7 +24,10 @@ export async function runTask(): Promise<never> {
   let stopped: TaskOutcome | undefined;
   let orphanTimer: ReturnType<typeof setTimeout> | undefined;
 
-  const stop = (outcome: TaskOutcome): void => (stopped ??= outcome, command?.kill());
+  const stop = (outcome: TaskOutcome): void => {
+    stopped ??= outcome;
+    command?.kill();
+  };
   const tell = (message: FromRunner): void => void adapter?.write(`${JSON.stringify(message)}\n`);
   // A full disk costs the log, not the command.
   const save = (path: string, text: string): void => void Promise.try(() => writeAtomically(path, text)).catch(ignore);
@@ -34,8 +37,8 @@ export async function runTask(): Promise<never> {
     if (!unsent.isEmpty) tell({ output: unsent.marked() });
     unsent = new OutputTail();
   };
-  const saveSoon = throttled(SAVE_EVERY_MS, saveLog);
-  const sendSoon = throttled(SEND_EVERY_MS, (): void => adapter?.writableLength ? sendSoon() : sendOutput());
+  const saving = new Throttle(saveLog, SAVE_EVERY_MS);
+  const sending: Throttle = new Throttle(() => adapter?.writableLength ? sending.soon() : sendOutput(), SEND_EVERY_MS);
   const awaitAdapter = (): void => {
     adapter = undefined;
     orphanTimer = setTimeout(() => stop({ state: "stopped", note: "No editor came back for it" }), job.orphanMs);
@@ -62,12 +65,13 @@ export async function runTask(): Promise<never> {
       onOutput(text) {
         whole.add(text);
         unsent.add(text);
-        saveSoon();
-        sendSoon();
+        saving.soon();
+        sending.soon();
       },
     });
-    if (job.timeoutMs) {
-      setTimeout(() => stop({ state: "failed", note: `Timed out after ${job.timeoutMs! / 1000} s` }), job.timeoutMs);
+    const { timeoutMs } = job;
+    if (timeoutMs) {
+      setTimeout(() => stop({ state: "failed", note: `Timed out after ${timeoutMs / 1000} s` }), timeoutMs);
     }
     await Deno.stdout.write(Uint8Array.of(10)).catch(ignore); // The adapter may connect now.
     const exitCode = await command.done;
@@ -86,10 +90,4 @@ export async function runTask(): Promise<never> {
   tell({ outcome });
   await new Promise<void>((resolve) => adapter ? adapter.on("close", resolve).end() : resolve());
   Deno.exit(0);
-}
-
-/** Runs `action` at most once in `ms`, and never idly. */
-function throttled(ms: number, action: () => void): () => void {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  return () => void (timer ??= setTimeout(() => (timer = undefined, action()), ms));
 }

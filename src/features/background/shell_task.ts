@@ -1,19 +1,13 @@
 /** The adapter's side of a background command. Invariant: only a live connection, never a stored pid, stops anything. @module */
 import { join } from "node:path";
-import type { ShellLaunch } from "../../channel/protocol.ts";
 import { ignore, MAX_TIMER_MS } from "../../base/async.ts";
 import { ifExists, readJson } from "../../base/disk.ts";
+import { ownEnvironment } from "../../base/environment.ts";
 import { lineSplitter } from "../../base/lines.ts";
 import { killTree } from "../../base/processes.ts";
 import { RUNNER_FLAG, selfCommand } from "../../base/self.ts";
-import { ownEnvironment } from "../../base/environment.ts";
-import {
-  type FromRunner,
-  type RunnerJob,
-  type TaskFiles,
-  type TaskOutcome,
-  type TaskStatus,
-} from "./runner_protocol.ts";
+import type { ShellLaunch } from "../../channel/protocol.ts";
+import type { FromRunner, RunnerJob, TaskFiles, TaskOutcome, TaskStatus } from "./runner_protocol.ts";
 import type { TaskRun } from "./task.ts";
 
 const ORPHAN_MS = 60 * 60_000;

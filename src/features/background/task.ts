@@ -48,8 +48,10 @@ export class Task {
       });
   }
 
-  stop(): void {
+  /** Settles once it has ended. */
+  stop(): Promise<void> {
     this.#stop.abort();
+    return this.done;
   }
 
   report(): {

@@ -1,81 +1,82 @@
 /** The three ways to a session's tasks: the model's tools, pi's event bus and `/tasks`. @module */
-import type { Input, ToolResult } from "../../channel/protocol.ts";
+import * as z from "zod";
 import { abortable, within } from "../../base/async.ts";
 import { Failure } from "../../base/failure.ts";
 import { bullets, code, escapeMarkdown, oneLine } from "../../base/text.ts";
-import { commandAccess } from "../../permissions/action.ts";
-import { describeCommand } from "../../session/transcript/cards.ts";
+import type { Input, ToolResult } from "../../channel/protocol.ts";
+import { commandAction, plainAction } from "../../permissions/action.ts";
+import { judge } from "../../permissions/judge.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Card } from "../../session/events.ts";
-import { type Command, type Feature, type HostedTool, parameters, textResult } from "../../session/feature.ts";
-import { decide, toolAccess } from "../../permissions/modes.ts";
-import type { Session } from "../../session/session.ts";
-import { depthOf, MAX_DEPTH } from "./subagent.ts";
+import type { Command, Feature } from "../../session/feature.ts";
+import { checked, defineTool, type FeatureTool, textResult } from "../../session/tool.ts";
+import { describeCommand } from "../../session/transcript/cards.ts";
+import type { Roots } from "../../workspace/roots.ts";
+import { MAX_DEPTH } from "./subagent.ts";
 import type { Task } from "./task.ts";
-import type { Tasks } from "./tasks.ts";
 
-const TASK_ID = { taskId: { type: "string" } };
+export interface TaskControl {
+  readonly all: Task[];
+  get(taskId: string): Task;
+  spawnAgent(card: Card, job: z.infer<typeof AGENT>): Task;
+  startShell(card: Card, job: z.infer<typeof SHELL>, signal: AbortSignal): Promise<Task>;
+}
+
+const AGENT = z.object({
+  prompt: z.string().refine((text) => text.trim(), "a subagent cannot start without a prompt"),
+  name: z.string().describe("A short label").optional(),
+});
+const SHELL = z.object({
+  command: z.string(),
+  timeout: z.number().describe("In seconds").refine((seconds) => seconds > 0, "it is not above 0").optional(),
+});
+const TASK = z.object({ taskId: z.string() });
+const STATUS = TASK.extend({
+  wait: z.union([z.boolean(), z.number()]).describe("true to wait for the end, or the most seconds to wait").optional(),
+});
+
 const MAX_WAIT_SECONDS = 86_400;
 const STOP_WAIT_MS = 5000;
-const FREE = () => ({ effect: "free" }) as const;
 
-export function taskTools(tasks: Tasks, session: Session): () => HostedTool[] {
-  const spawnAgent: HostedTool = {
+export function taskTools(tasks: TaskControl, { self, workplace }: Needs<"self" | "workplace">): FeatureTool[] {
+  const spawnAgent = defineTool({
     name: "spawn_agent",
     description: "Hand a self-contained job to a subagent, which works in the background with your tools and a fresh " +
       "context. Tell it all that it needs. Get its answer with task_status.",
-    parameters: parameters({ prompt: { type: "string" }, name: { type: "string", description: "A short label" } }, [
-      "prompt",
-    ]),
-    access: () => toolAccess("spawn_agent", "other"),
+    schema: AGENT,
+    action: "other",
     run: ({ card, input }) => jsonResult(handle(tasks.spawnAgent(card, input))),
-  };
-  const backgroundShell: HostedTool = {
+  });
+  const backgroundShell = defineTool({
     name: "background_shell",
     description:
       "Start a long shell command, such as a server or a build, and go on working. You are told when it ends.",
-    parameters: parameters({ command: { type: "string" }, timeout: { type: "number", description: "In seconds" } }, [
-      "command",
-    ]),
-    access: ({ command }) => commandAccess(session, "bash", String(command)),
-    async run({ card, input: { command, timeout }, signal }) {
-      if (typeof timeout === "number" && timeout <= 0) {
-        throw new Failure("invalid", "Cannot use a timeout that is not above 0");
-      }
-      return jsonResult(handle(await tasks.startShell(card, String(command), timeout as number | undefined, signal)));
-    },
-  };
-  const following: HostedTool[] = [{
-    name: "task_status",
-    description: "Get a task's state and the end of its output. Use wait instead of asking again and again.",
-    parameters: parameters({
-      ...TASK_ID,
-      wait: {
-        anyOf: [{ type: "boolean" }, { type: "number" }],
-        description: "true to wait for the end, or the most seconds to wait",
-      },
-    }, ["taskId"]),
-    access: FREE,
-    run: async ({ input, signal }) => jsonResult(await status(tasks, input, signal)),
-  }, {
-    name: "stop_task",
-    description: "Stop a subagent or a background command.",
-    parameters: parameters(TASK_ID, ["taskId"]),
-    access: FREE,
-    run: async ({ input }) => jsonResult(await stop(tasks, input)),
-  }];
-  return () => [
-    ...depthOf(session) < MAX_DEPTH ? [spawnAgent] : [],
+    schema: SHELL,
+    action: ({ command }) => commandAction(workplace.territory, "bash", command),
+    run: async ({ card, input, signal }) => jsonResult(handle(await tasks.startShell(card, input, signal))),
+  });
+  return [
+    ...self.depth < MAX_DEPTH ? [spawnAgent] : [],
     // The runner is on this machine, and a remote project is not.
-    ...session.place.remote ? [] : [backgroundShell],
-    ...following,
+    ...workplace.remote ? [] : [backgroundShell],
+    defineTool({
+      name: "task_status",
+      description: "Get a task's state and the end of its output. Use wait instead of asking again and again.",
+      schema: STATUS,
+      action: "none",
+      run: async ({ input, signal }) => jsonResult(await status(tasks, input, signal)),
+    }),
+    defineTool({
+      name: "stop_task",
+      description: "Stop a subagent or a background command.",
+      schema: TASK,
+      action: "none",
+      run: async ({ input }) => jsonResult(await stop(tasks, input)),
+    }),
   ];
 }
 
-export function describeTaskCall(
-  { roots }: Session,
-  name: string,
-  input: Input | undefined,
-): Partial<Card> | undefined {
+export function describeTaskCall(roots: Roots, name: string, input: Input | undefined): Partial<Card> | undefined {
   switch (name) {
     case "background_shell":
       return describeCommand(roots, input);
@@ -91,33 +92,32 @@ export function describeTaskCall(
   }
 }
 
-export function taskBus(tasks: Tasks, session: Session): Feature["bus"] {
-  const inputOf = (params: unknown): Input => (params ?? {}) as Input;
+export function taskBus(tasks: TaskControl, { cards, choices }: Needs<"cards" | "choices">): Feature["bus"] {
   return {
     "acp:agent:spawn"(params, toolCallId) {
-      const { cards } = session.transcript;
       const caller = cards.get(String(toolCallId));
       if (caller?.status !== "in_progress") {
         throw new Failure("refused", 'Cannot start a subagent outside an approved tool call: pass its "toolCallId"');
       }
-      if (decide(session.choices.mode, "other") === "refuse") {
-        throw new Failure("refused", `Cannot start a subagent in ${session.choices.mode} mode`);
+      if (judge(plainAction("spawn_agent", "other"), choices.mode).decision === "refuse") {
+        throw new Failure("refused", `Cannot start a subagent in ${choices.mode} mode`);
       }
+      const job = checked(AGENT, params);
       // The caller's card ends with its call, so the subagent gets one of its own.
-      const card = cards.openLoose(`${caller.id}/agent-${tasks.all.length + 1}`, "spawn_agent", inputOf(params));
+      const card = cards.openLoose(`${caller.id}/agent-${tasks.all.length + 1}`, "spawn_agent", job);
       try {
-        return handle(tasks.spawnAgent(card, inputOf(params)));
+        return handle(tasks.spawnAgent(card, job));
       } catch (error) {
         cards.update(card, { status: "failed" });
         throw error;
       }
     },
-    "acp:task:status": (params) => status(tasks, inputOf(params)),
-    "acp:task:stop": (params) => stop(tasks, inputOf(params)),
+    "acp:task:status": (params) => status(tasks, checked(STATUS, params)),
+    "acp:task:stop": (params) => stop(tasks, checked(TASK, params)),
   };
 }
 
-export function taskCommand(tasks: Tasks): Command {
+export function taskCommand(tasks: TaskControl): Command {
   return {
     name: "tasks",
     description: "List the subagents and background commands, or stop some",
@@ -128,7 +128,7 @@ export function taskCommand(tasks: Tasks): Command {
         throw new Failure("invalid", `Cannot do "${args}": use "/tasks", "/tasks stop ID" or "/tasks stop all"`);
       }
       const stopping = which === "all" ? tasks.all : which ? [tasks.get(which)] : [];
-      await within(STOP_WAIT_MS, Promise.all(stopping.map((task) => (task.stop(), task.done))));
+      await within(STOP_WAIT_MS, Promise.all(stopping.map((task) => task.stop())));
       const lines = tasks.all.map(({ record }) =>
         `${code(record.taskId)} ${record.state}: ${escapeMarkdown(record.name)}`
       );
@@ -138,12 +138,12 @@ export function taskCommand(tasks: Tasks): Command {
 }
 
 async function status(
-  tasks: Tasks,
-  { taskId, wait }: Input,
+  tasks: TaskControl,
+  { taskId, wait = false }: z.infer<typeof STATUS>,
   signal = new AbortController().signal,
 ): Promise<ReturnType<Task["report"]>> {
   const task = tasks.get(taskId);
-  const seconds = Math.min(wait === true ? Infinity : Number(wait) || 0, MAX_WAIT_SECONDS);
+  const seconds = Math.min(wait === true ? Infinity : Number(wait), MAX_WAIT_SECONDS);
   if (task.running && seconds > 0) {
     task.waiters++;
     await within(seconds * 1000, abortable(task.done, signal)).finally(() => task.waiters--);
@@ -151,8 +151,8 @@ async function status(
   return task.report();
 }
 
-function stop(tasks: Tasks, { taskId }: Input): Promise<ReturnType<Task["report"]>> {
-  tasks.get(taskId).stop();
+function stop(tasks: TaskControl, { taskId }: z.infer<typeof TASK>): Promise<ReturnType<Task["report"]>> {
+  void tasks.get(taskId).stop();
   return status(tasks, { taskId, wait: STOP_WAIT_MS / 1000 });
 }
 

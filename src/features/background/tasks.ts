@@ -1,94 +1,113 @@
 /** A session's background work: starts it, shows it, records it, and picks it up again after a restart. @module */
-
-import type { Input } from "../../channel/protocol.ts";
 import { abortable, ignore, within } from "../../base/async.ts";
 import { makePrivateDir } from "../../base/disk.ts";
 import { Failure } from "../../base/failure.ts";
+import { logFailure } from "../../base/log.ts";
 import { oneLine, tail } from "../../base/text.ts";
+import type { Input } from "../../channel/protocol.ts";
 import { isSessionId, sideFolder } from "../../history/folders.ts";
 import { recordsOf, type TaskRecord } from "../../history/records.ts";
 import type { SessionFile } from "../../history/session_file.ts";
-import type { PiEvent } from "../../pi/process.ts";
-import { messagesOf } from "../../session/transcript/branches.ts";
+import type { PiEvent } from "../../pi/records.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Card, Ending, SessionEvent } from "../../session/events.ts";
 import type { Feature } from "../../session/feature.ts";
+import type { FeatureTool } from "../../session/tool.ts";
+import { messagesOf } from "../../session/transcript/branches.ts";
+import type { Turn } from "../../session/turn/turn.ts";
+import type { Instructions } from "../instructions.ts";
 import { Usage } from "../usage.ts";
-import { textPrompt } from "../../session/turn/prompt.ts";
-import type { Session } from "../../session/session.ts";
-import { submissionOf, type Turn } from "../../session/turn/turn.ts";
 import { childEditor, Folded } from "./child_editor.ts";
 import { taskFiles, type TaskOutcome } from "./runner_protocol.ts";
 import { followRunner, startRunner, storedOutput } from "./shell_task.ts";
-import { childOf, depthOf, MAX_DEPTH, readChildFile, runSubagent } from "./subagent.ts";
+import { MAX_DEPTH, readChildFile, runSubagent, type SubagentSlots, usageOf } from "./subagent.ts";
 import { endOfCard, Task, type TaskRun } from "./task.ts";
-import { describeTaskCall, taskBus, taskCommand, taskTools } from "./task_tools.ts";
+import { describeTaskCall, taskBus, taskCommand, type TaskControl, taskTools } from "./task_tools.ts";
 
 const MAX_TASKS = 64;
 const STOP_WAIT_MS = 3000;
 const NEWS_LENGTH = 4000;
 
-export class Tasks implements Feature {
+type Parts = Needs<
+  "asker" | "cards" | "choices" | "conversation" | "editor" | "journal" | "out" | "pi" | "self" | "shell" | "workplace"
+>;
+
+interface Others {
+  instructions: Pick<Instructions, "text">;
+  slots: SubagentSlots;
+  usage: Pick<Usage, "report">;
+}
+
+export class Tasks implements Feature, TaskControl {
   readonly commands: Feature["commands"] = [taskCommand(this)];
   readonly bus: Feature["bus"];
-  readonly tools: Feature["tools"];
-  readonly describe: Feature["describe"];
-  readonly #session: Session;
+  readonly #tools: FeatureTool[];
   readonly #tasks = new Map<string, Task>();
   /** By the id of the call that started each, until that call has ended. */
   readonly #starting = new Map<string, Task>();
   /** Stored tasks that have not been looked into yet. */
   #restored: Task[] = [];
 
-  constructor(session: Session) {
-    this.#session = session;
-    this.bus = taskBus(this, session);
-    this.tools = taskTools(this, session);
-    this.describe = (name, input) => describeTaskCall(session, name, input);
+  constructor(private readonly parts: Parts, private readonly others: Others) {
+    this.bus = taskBus(this, parts);
+    this.#tools = taskTools(this, parts);
   }
 
   get all(): Task[] {
     return [...this.#tasks.values()];
   }
 
-  get(taskId: unknown): Task {
-    const task = this.#tasks.get(String(taskId));
+  get(taskId: string): Task {
+    const task = this.#tasks.get(taskId);
     if (!task) throw new Failure("invalid", `Cannot find the task ${JSON.stringify(taskId)} in this session`);
     // Finished output stays on disk until somebody asks for it.
     if (!task.running && task.output.isEmpty) task.output.add(this.#storedOutput(task.record));
     return task;
   }
 
-  spawnAgent(card: Card, { prompt, name }: Input): Task {
-    const session = this.#session;
-    if (typeof prompt !== "string" || !prompt.trim()) {
-      throw new Failure("invalid", "Cannot start a subagent without a prompt");
-    }
-    if (depthOf(session) >= MAX_DEPTH) {
+  spawnAgent(card: Card, { prompt, name }: { prompt: string; name?: string }): Task {
+    const { journal, pi, self } = this.parts;
+    if (self.depth >= MAX_DEPTH) {
       throw new Failure("refused", `Cannot start a subagent more than ${MAX_DEPTH} levels deep`);
     }
-    const task = this.#open(card, {
-      kind: "agent",
-      name: oneLine(String(name || prompt), 80),
-      text: prompt,
-      sessionId: crypto.randomUUID(),
+    const id = crypto.randomUUID();
+    const task = this.#open(card, { kind: "agent", name: oneLine(name || prompt, 80), text: prompt, sessionId: id });
+    const { editor, finish } = childEditor(this.parts, task.record.name, (fields) => this.#updateCard(task, fields));
+    this.#follow(task, async (run) => {
+      const child = self.spawn({ id, folder: journal.sideFolder, editor, instructions: this.others.instructions.text });
+      try {
+        return await runSubagent(child, prompt, this.others.slots.take(self.depth, run.signal), run);
+      } finally {
+        const usage = usageOf(child);
+        if (usage) await pi.call("appendUsage", usage).catch(logFailure("add a subagent's cost to its parent"));
+        finish();
+      }
     });
-    const { editor, finish } = childEditor(session, task.record.name, (fields) => this.#updateCard(task, fields));
-    this.#follow(
-      task,
-      (run) => runSubagent(session, task.record, { folder: this.#folder(), editor }, run).finally(finish),
-    );
     return task;
   }
 
-  async startShell(card: Card, command: string, timeout: number | undefined, signal: AbortSignal): Promise<Task> {
-    const launch = await this.#session.pi.call("shellLaunch", { command }, signal);
+  async startShell(
+    card: Card,
+    { command, timeout }: { command: string; timeout?: number },
+    signal: AbortSignal,
+  ): Promise<Task> {
+    const { journal, pi, shell } = this.parts;
+    const { launch } = shell.prepare(await pi.call("shellLaunch", { command }, signal), "background");
     signal.throwIfAborted();
     const task = this.#open(card, { kind: "shell", name: oneLine(command, 80), text: command });
-    const files = taskFiles(makePrivateDir(this.#folder()), task.record.taskId);
+    const files = taskFiles(makePrivateDir(journal.sideFolder), task.record.taskId);
     const started = startRunner(launch, files, timeout);
     this.#follow(task, (run) => started.then(() => followRunner(files, run)));
     await started;
     return task;
+  }
+
+  tools(): FeatureTool[] {
+    return this.#tools;
+  }
+
+  describe(name: string, input: Input | undefined): Partial<Card> | undefined {
+    return describeTaskCall(this.parts.workplace.roots, name, input);
   }
 
   /** A cancel may overtake the answer of a call that has started a task. The model is then told that none was started. */
@@ -102,7 +121,8 @@ export class Tasks implements Feature {
     return this.all.map(({ record }) => record);
   }
 
-  taskReports(): object[] {
+  /** Each task, with the end of its output. */
+  reports(): object[] {
     return this.all.map(({ record }) => this.get(record.taskId).report());
   }
 
@@ -126,17 +146,18 @@ export class Tasks implements Feature {
 
   opened(): void {
     for (const task of this.#restored.splice(0)) {
-      const { record } = task;
       if (!task.card) this.#showAgain(task);
-      this.#follow(task, (run) => followRunner(taskFiles(this.#folder(), record.taskId), run));
+      this.#follow(task, (run) => this.#followRunner(task, run));
     }
   }
 
   async replay(card: Card, file: SessionFile, show: (event: SessionEvent) => void): Promise<void> {
     if (!card.task) return;
-    const task = this.#tasks.get(card.task.taskId);
-    const stored = task?.record ??
-      recordsOf("task", file.entries).findLast(({ taskId }) => taskId === card.task!.taskId)!;
+    const { editor, self } = this.parts;
+    const { taskId } = card.task;
+    const task = this.#tasks.get(taskId);
+    const stored = task?.record ?? recordsOf("task", file.entries).findLast((other) => other.taskId === taskId) ??
+      card.task;
     // What a fork's source left running is not ours to follow.
     const record: TaskRecord = task || stored.state !== "running" ? stored : { ...stored, state: "interrupted" };
     const update = (changed: Partial<Card>): void =>
@@ -146,107 +167,99 @@ export class Tasks implements Feature {
 
     const folder = sideFolder(file.path, record.owner);
     const output = record.state === "running"
-      ? task!.output.marked()
+      ? task?.output.marked()
       : record.kind === "shell" && this.#storedOutput(record, folder);
     if (output && record.kind === "shell") show({ type: "output", card, text: output });
-    const childFile = record.sessionId && readChildFile(folder, record.sessionId);
+    const { sessionId: id } = record;
+    const childFile = id && readChildFile(folder, id);
     if (childFile) {
-      const folded = this.#session.editor.can.childSessions ? undefined : new Folded();
-      const child = childOf(this.#session, record.sessionId!, { folder, editor: this.#session.editor }, childFile);
+      const folded = editor.can.childSessions ? undefined : new Folded();
+      const child = self.spawn({ id, folder, editor, instructions: "", file: childFile });
       await child.replay(childFile, { show: folded && ((event) => void folded.add(event)) });
       if (folded) update(folded.fields);
     }
-    if (record.state === "running") return void (task!.card = card);
+    if (task?.running) return void (task.card = card);
     show({ type: "task", task: record, first: false });
     update(endOfCard(record, task?.note));
   }
 
   /** A subagent's answer is final, so it waits for what it started. Some editors expect the same of any turn. */
   async afterTurn(turn: Turn, { reason }: Ending): Promise<void> {
-    const { parent, editor } = this.#session;
+    const { editor, self } = this.parts;
+    const isSubagent = self.depth > 0;
     const awaited = this.all.filter(({ running, record }) => running && record.kind === "agent");
-    if (reason !== "end_turn" || awaited.length === 0 || !(parent || editor.can.awaitsSubagents)) return;
+    if (reason !== "end_turn" || awaited.length === 0 || !(isSubagent || editor.can.awaitsSubagents)) return;
     await abortable(Promise.all(awaited.map(({ done }) => done)), turn.signal).catch(ignore);
-    if (parent) {
-      turn.followUps.push(submissionOf(textPrompt("Your subagents have finished. Give your final answer."), false));
-    }
+    if (isSubagent) turn.followUp("Your subagents have finished. Give your final answer.");
   }
 
-  async close(): Promise<void> {
-    // A session that failed to open leaves its commands to the next attempt.
-    if (this.#session.host.isOpen(this.#session.id)) await this.endLeftovers();
-    for (const task of this.all) task.stop();
-    await within(STOP_WAIT_MS, Promise.all(this.all.map(({ done }) => done)));
-  }
-
-  async endLeftovers(): Promise<void> {
+  async close(forGood: boolean): Promise<void> {
     const stopping = { signal: AbortSignal.abort(), output: ignore, backlog: ignore };
-    const ends = this.#restored.splice(0).map(({ record }) =>
-      followRunner(taskFiles(this.#folder(), record.taskId), stopping)
-    );
-    await within(STOP_WAIT_MS, Promise.all(ends));
+    // An adapter that was killed may have left these running.
+    const leftovers = forGood ? this.#restored.splice(0).map((task) => this.#followRunner(task, stopping)) : [];
+    await within(STOP_WAIT_MS, Promise.all([...leftovers, ...this.all.map((task) => task.stop())]));
+  }
+
+  #followRunner({ record }: Task, run: TaskRun): Promise<TaskOutcome> {
+    return followRunner(taskFiles(this.parts.journal.sideFolder, record.taskId), run);
   }
 
   #open(card: Card, what: Pick<TaskRecord, "kind" | "name" | "text" | "sessionId">): Task {
-    const session = this.#session;
-    if (session.closed) throw new Failure("cancelled", "The session is closing");
+    const { cards, journal, self } = this.parts;
+    if (self.closed) throw new Failure("cancelled", "The session is closing");
     if (this.all.filter(({ running }) => running).length >= MAX_TASKS) {
       throw new Failure("refused", `Cannot start a task as ${MAX_TASKS} are already running`);
     }
     const task = new Task({
       ...what,
       taskId: `task-${crypto.randomUUID().slice(0, 13)}`,
-      owner: session.id,
+      owner: self.id,
       toolCallId: card.id,
       state: "running",
     });
     this.#tasks.set(task.record.taskId, task);
-    const callId = session.transcript.cards.callIdOf(card.id);
+    const callId = cards.callIdOf(card.id);
     if (callId !== undefined) this.#starting.set(callId, task);
-    session.recordOrWarn("task", task.record);
+    journal.appendOrWarn("task", task.record);
     this.#announce(task, card);
-    session.showState();
+    self.showState();
     return task;
   }
 
   /** After a resume without a replay, the editor may not have the card. */
   #showAgain(task: Task): void {
     const { toolCallId, text } = task.record;
-    this.#announce(task, this.#session.transcript.cards.openLoose(toolCallId, "background_shell", { command: text }));
+    this.#announce(task, this.parts.cards.openLoose(toolCallId, "background_shell", { command: text }));
   }
 
   #announce(task: Task, card: Card): void {
     task.card = card;
-    this.#session.show({ type: "task", task: task.record, first: true });
+    this.parts.out.show({ type: "task", task: task.record, first: true });
     this.#updateCard(task, { status: "in_progress", task: task.record, cancellable: true });
   }
 
   #follow(task: Task, work: (run: TaskRun) => Promise<TaskOutcome>): void {
-    const session = this.#session;
+    const { conversation, editor, journal, out, self } = this.parts;
     const output = (text: string): void => {
       task.output.add(text);
-      if (text && task.card?.terminal) session.show({ type: "output", card: task.card, text });
+      if (text && task.card?.terminal) out.show({ type: "output", card: task.card, text });
     };
-    task.follow(work({ signal: task.signal, output, backlog: () => session.editor.backlog() }), () => {
-      session.recordOrWarn("task", task.record);
-      session.show({ type: "task", task: task.record, first: false });
+    task.follow(work({ signal: task.signal, output, backlog: () => editor.backlog() }), () => {
+      journal.appendOrWarn("task", task.record);
+      out.show({ type: "task", task: task.record, first: false });
       this.#updateCard(task, endOfCard(task.record, task.note));
-      if (session.closed) return;
-      session.showState();
-      session.feature(Usage).report();
-      if (task.waiters === 0) session.pi.call("tell", { text: newsOf(task) }).catch(ignore);
+      if (self.closed) return;
+      self.showState();
+      void this.others.usage.report();
+      if (task.waiters === 0) conversation.tell(newsOf(task)).catch(ignore);
     });
   }
 
   #updateCard({ card }: Task, fields: Partial<Card>): void {
-    if (card) this.#session.transcript.cards.update(card, fields);
+    if (card) this.parts.cards.update(card, fields);
   }
 
-  #folder(): string {
-    return sideFolder(this.#session.pi.info.sessionFile!, this.#session.id);
-  }
-
-  #storedOutput({ taskId, sessionId }: TaskRecord, folder = this.#folder()): string {
+  #storedOutput({ taskId, sessionId }: TaskRecord, folder = this.parts.journal.sideFolder): string {
     if (!sessionId) return storedOutput(taskFiles(folder, taskId));
     return messagesOf(readChildFile(folder, sessionId)?.branch ?? []).findLast(({ role }) => role === "assistant")
       ?.text ?? "";

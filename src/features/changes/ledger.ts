@@ -1,17 +1,17 @@
 /** The file edits that a session has made and not undone, from the records in its file. @module */
 import { changeReader } from "../../history/change_store.ts";
 import { type Records, recordsOf } from "../../history/records.ts";
-import { type FileChange, firstChangedLine, isUntouched, revert } from "../../workspace/changes.ts";
+import type { Needs } from "../../session/context.ts";
 import { newCard } from "../../session/transcript/open_cards.ts";
-import type { Session } from "../../session/session.ts";
+import { type FileChange, firstChangedLine, isUntouched, revert } from "../../workspace/changes.ts";
+import type { Files } from "../../workspace/files.ts";
 
 /** `wasLeft` marks a change that an undo has tried and had to leave. */
 export type StandingChange = Records["change"] & { wasLeft: boolean };
 
 /** Oldest first, and from every branch, since a rewind leaves the files as they are. */
-export async function standingChanges(session: Session): Promise<StandingChange[]> {
-  await session.pi.get();
-  const file = session.read();
+export async function standingChanges({ journal }: Needs<"journal">): Promise<StandingChange[]> {
+  const file = await journal.readFresh();
   if (!file) return [];
   const { entries } = file;
   const changeOf = changeReader(file);
@@ -27,8 +27,8 @@ export function byFile(records: Records["change"][]): Map<string, FileChange[]> 
 }
 
 /** A file before and after a series of changes, if nothing else has touched it since the first. */
-export async function unwind(session: Session, changes: FileChange[]): Promise<{ before?: string; after?: string }> {
-  const after = await session.files.read(changes[0].path);
+export async function unwind(files: Files, changes: FileChange[]): Promise<{ before?: string; after?: string }> {
+  const after = await files.read(changes[0].path);
   let text = after;
   for (const change of changes.toReversed()) {
     if (change.lost) throw new Error("its old content is no longer stored");
@@ -39,7 +39,7 @@ export async function unwind(session: Session, changes: FileChange[]): Promise<{
   return { before: text ?? undefined, after: after ?? undefined };
 }
 
-export function showChanges(session: Session, title: string, changes: FileChange[]): void {
+export function showChanges({ out }: Needs<"out">, title: string, changes: FileChange[]): void {
   const locations = changes.map((change) => ({ path: change.path, line: firstChangedLine(change) }));
   const card = newCard(`changes-${crypto.randomUUID()}`, "diff", {
     title,
@@ -48,5 +48,5 @@ export function showChanges(session: Session, title: string, changes: FileChange
     changes,
     locations,
   });
-  session.show({ type: "tool", card, changed: card, first: true });
+  out.show({ type: "tool", card, changed: card, first: true });
 }

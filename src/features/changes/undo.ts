@@ -2,34 +2,36 @@
 import { ignore } from "../../base/async.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { bullets, code, escapeMarkdown, plural } from "../../base/text.ts";
+import type { Needs } from "../../session/context.ts";
+import type { Feature } from "../../session/feature.ts";
 import type { FileChange } from "../../workspace/changes.ts";
 import { versionOf } from "../../workspace/files.ts";
-import type { Feature } from "../../session/feature.ts";
 import { byFile, showChanges, type StandingChange, standingChanges, unwind } from "./ledger.ts";
-import type { Session } from "../../session/session.ts";
 
-export function undoCommand(session: Session): Feature {
+type Parts = Needs<"conversation" | "journal" | "out" | "workplace">;
+
+export function undoCommand(parts: Parts): Feature {
   const description = "Revert the file edits of the last turn that made any";
-  return { commands: [{ name: "undo", description, run: () => undo(session) }] };
+  return { commands: [{ name: "undo", description, run: () => undo(parts) }] };
 }
 
-async function undo(session: Session): Promise<string> {
-  const records = await turnToUndo(session);
+async function undo(parts: Parts): Promise<string> {
+  const records = await turnToUndo(parts);
   if (!records) return "There are no file edits to undo. Shell commands cannot be undone.";
   const reverted: FileChange[] = [];
-  const left = await eachRevertible(session, records, async (path, { before, after }) => {
-    const change = await session.files.write(path, before, { basis: versionOf(after) });
+  const left = await eachRevertible(parts, records, async (path, { before, after }) => {
+    const change = await parts.workplace.files.write(path, before, { basis: versionOf(after) });
     if (change === "stale") throw new Error("it has changed since");
     reverted.push(change);
   });
-  await session.pi.record("undo", { turn: records[0].turn, left: [...left.keys()] }).catch((error) => {
+  await parts.journal.append("undo", { turn: records[0].turn, left: [...left.keys()] }).catch((error) => {
     throw new Failure("internal", `${plural(reverted.length, "file")} reverted, but: ${messageOf(error)}`);
   });
-  const nameOf = (path: string): string => code(session.roots.display(path));
+  const nameOf = (path: string): string => code(parts.workplace.roots.display(path));
   const names = reverted.map(({ path, kind }) => nameOf(path) + (kind === "delete" ? " (removed)" : ""));
   if (reverted.length > 0) {
-    showChanges(session, "Undo", reverted);
-    await session.pi.call("tell", { text: `The user undid your last edits to these files:\n${bullets(names)}` });
+    showChanges(parts, "Undo", reverted);
+    await parts.conversation.tell(`The user undid your last edits to these files:\n${bullets(names)}`);
   }
   const reasons = [...left].map(([path, reason]) => `${nameOf(path)}: ${escapeMarkdown(reason)}`);
   return [
@@ -40,10 +42,10 @@ async function undo(session: Session): Promise<string> {
 }
 
 /** A turn that has been tried is passed over, unless what it left can be reverted now. */
-async function turnToUndo(session: Session): Promise<StandingChange[] | undefined> {
-  const turns = Map.groupBy(await standingChanges(session), ({ turn }) => turn);
+async function turnToUndo(parts: Parts): Promise<StandingChange[] | undefined> {
+  const turns = Map.groupBy(await standingChanges(parts), ({ turn }) => turn);
   for (const records of [...turns.values()].reverse()) {
-    if (!records[0].wasLeft || (await eachRevertible(session, records, ignore)).size < byFile(records).size) {
+    if (!records[0].wasLeft || (await eachRevertible(parts, records, ignore)).size < byFile(records).size) {
       return records;
     }
   }
@@ -51,7 +53,7 @@ async function turnToUndo(session: Session): Promise<StandingChange[] | undefine
 
 /** Hands over each file's old text. Returns, by path, why the other files were left. */
 async function eachRevertible(
-  session: Session,
+  parts: Parts,
   records: StandingChange[],
   restore: (path: string, texts: { before?: string; after?: string }) => Promise<void> | void,
 ): Promise<Map<string, string>> {
@@ -65,9 +67,9 @@ async function eachRevertible(
   const isNew = ([first]: FileChange[]): boolean => first.kind === "add";
   for (const [path, changes] of [...byFile(records)].sort(([, a], [, b]) => Number(isNew(a)) - Number(isNew(b)))) {
     try {
-      if (!session.roots.allowsEdit(path)) throw new Error("it is outside the project's own files");
+      if (!parts.workplace.roots.allowsEdit(path)) throw new Error("it is outside the project's own files");
       if (isNew(changes) && mayBeLastCopy(path)) throw new Error("it may be a renamed file that cannot be put back");
-      await restore(path, await unwind(session, changes));
+      await restore(path, await unwind(parts.workplace.files, changes));
     } catch (error) {
       left.set(path, messageOf(error));
     }

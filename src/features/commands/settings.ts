@@ -1,20 +1,22 @@
 /** The commands that change how the session, or pi, behaves. @module */
 import { dirname, join, resolve } from "node:path";
 import { expandHome, makePrivateDir, stat, statePath } from "../../base/disk.ts";
-import { Failure, oneOf } from "../../base/failure.ts";
+import { Failure, messageOf, oneOf } from "../../base/failure.ts";
 import { bullets, code } from "../../base/text.ts";
-import { providerFailure } from "../../pi/failures.ts";
 import { approvalsOf, saveApprovals } from "../../permissions/approvals.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Choice } from "../../session/events.ts";
 import type { Command, Feature } from "../../session/feature.ts";
-import type { Session } from "../../session/session.ts";
-import { ignore, onAbort } from "../../base/async.ts";
+import type { PiLink } from "../../session/pi/link.ts";
+import type { McpHub } from "../mcp/hub.ts";
 
 const SAVED_GLOBALLY = "This is saved in pi's settings, so it holds for every session, in the terminal too.";
 const QUEUE_MODES = ["all", "one-at-a-time"] as const;
 
-export function settingCommands(session: Session): Feature {
-  const { choices } = session;
+export function settingCommands(
+  { choices, conversation, pi, self, workplace }: Needs<"choices" | "conversation" | "pi" | "self" | "workplace">,
+  mcp: Pick<McpHub, "close">,
+): Feature {
   return {
     commands: [
       {
@@ -42,17 +44,11 @@ export function settingCommands(session: Session): Feature {
         description: "Summarise the conversation to free context",
         hint: "what to keep",
         async run(args, { signal }) {
-          const pi = await session.prepare();
-          await session.choices.requireModel(signal);
-          const stopListening = onAbort(signal, () => pi.send({ type: "abort" }, ignore));
           try {
-            await pi.request({ type: "compact", customInstructions: args || undefined });
+            await conversation.compact(args || undefined, signal);
           } catch (error) {
-            const failure = providerFailure(error);
-            if (/^(Nothing to compact|Already compacted)/.test(failure.message)) return `${failure.message}.`;
-            throw failure;
-          } finally {
-            stopListening();
+            if (/^(Nothing to compact|Already compacted)/.test(messageOf(error))) return `${messageOf(error)}.`;
+            throw error;
           }
         },
       },
@@ -61,34 +57,34 @@ export function settingCommands(session: Session): Feature {
         description: "Switch automatic compaction on or off, for every session",
         hint: "on | off | toggle",
         async run(args) {
-          const pi = await session.pi.get();
-          const was = (await pi.request({ type: "get_state" })).autoCompactionEnabled;
+          const { rpc } = await pi.get();
+          const was = (await rpc.settings()).autoCompaction;
           if (!args) return `Automatic compaction is ${was ? "on" : "off"}.`;
           const enabled =
             { on: true, off: false, toggle: !was }[oneOf("the setting", args, ["on", "off", "toggle"] as const)];
-          await pi.request({ type: "set_auto_compaction", enabled });
+          await rpc.setAutoCompaction(enabled);
           return `Automatic compaction is now ${enabled ? "on" : "off"}. ${SAVED_GLOBALLY}`;
         },
       },
-      queueMode(session, "steering"),
-      queueMode(session, "follow-up"),
+      queueMode(pi, "steering"),
+      queueMode(pi, "follow-up"),
       {
         name: "export",
         description: "Save the session as a web page",
         hint: "file.html",
         async run(args) {
-          if (!session.pi.file) return "There is nothing to export yet.";
+          if (!pi.file) return "There is nothing to export yet.";
           // By default it stays out of the project, where it could be committed by mistake.
           const outputPath = args
-            ? resolve(session.roots.cwd, expandHome(args))
-            : join(makePrivateDir(statePath("exports")), `${session.id}.html`);
+            ? resolve(workplace.roots.cwd, expandHome(args))
+            : join(makePrivateDir(statePath("exports")), `${self.id}.html`);
           if (!/\.html?$/i.test(outputPath)) {
             throw new Failure("invalid", `Cannot export to "${args}": give a name that ends in .html`);
           }
           if (args && stat(outputPath)) throw new Failure("refused", `Cannot export to "${args}" as it exists`);
-          session.roots.requireFolderOf(outputPath);
+          workplace.roots.requireFolderOf(outputPath);
           Deno.mkdirSync(dirname(outputPath), { recursive: true });
-          const { path } = await (await session.pi.get()).request({ type: "export_html", outputPath });
+          const path = await (await pi.get()).rpc.exportHtml(outputPath);
           return `Exported to ${code(path)}.`;
         },
       },
@@ -96,10 +92,11 @@ export function settingCommands(session: Session): Feature {
         name: "reload",
         description: "Reload extensions, skills, templates and MCP servers",
         async run() {
-          await Promise.all(session.features.map((feature) => feature.reload?.()));
-          await session.setUp();
-          await session.pi.call("reload");
-          await session.pi.describe();
+          // The set-up connects the servers again.
+          await mcp.close();
+          await self.setUp();
+          await pi.call("reload");
+          await pi.describe();
           return "Reloaded.";
         },
       },
@@ -107,29 +104,21 @@ export function settingCommands(session: Session): Feature {
         name: "approvals",
         description: 'Show or forget this project\'s "always allow" answers',
         hint: "forget [number]",
-        run: (args) => approvals(session.roots.cwd, args),
+        run: (args) => approvals(workplace.roots.cwd, args),
       },
     ],
   };
 }
 
-function queueMode(session: Session, name: "steering" | "follow-up"): Command {
+function queueMode(pi: PiLink, name: "steering" | "follow-up"): Command {
   return {
     name,
     description: `Choose how pi takes queued ${name} messages, for every session`,
     hint: QUEUE_MODES.join(" | "),
     async run(args) {
-      const pi = await session.pi.get();
-      const steering = name === "steering";
-      if (!args) {
-        return `The ${name} mode is ${
-          (await pi.request({ type: "get_state" }))[steering ? "steeringMode" : "followUpMode"]
-        }.`;
-      }
-      await pi.request({
-        type: steering ? "set_steering_mode" : "set_follow_up_mode",
-        mode: oneOf("the mode", args, QUEUE_MODES),
-      });
+      const { rpc } = await pi.get();
+      if (!args) return `The ${name} mode is ${(await rpc.settings())[name]}.`;
+      await rpc.setQueueMode(name, oneOf("the mode", args, QUEUE_MODES));
       return `The ${name} mode is now ${args}. ${SAVED_GLOBALLY}`;
     },
   };

@@ -1,14 +1,11 @@
 /** Questions to the model that stay out of the conversation and change nothing. @module */
 import { Failure } from "../../base/failure.ts";
 import { fence } from "../../base/text.ts";
-import { providerFailure } from "../../pi/failures.ts";
-import { gitDiff, placeInRepository, recentSubjects, untrackedFiles } from "../../workspace/git.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Feature } from "../../session/feature.ts";
-import type { Session } from "../../session/session.ts";
+import { gitDiff, placeInRepository, recentSubjects, untrackedFiles } from "../../workspace/git.ts";
 
-const MAX_TEXT_LENGTH = 60_000;
-
-export function sideRequests(session: Session): Feature {
+export function sideRequests({ conversation, workplace }: Needs<"conversation" | "workplace">): Feature {
   return {
     commands: [
       {
@@ -16,7 +13,7 @@ export function sideRequests(session: Session): Feature {
         description: "Suggest a commit message for the staged changes, or else for all",
         hint: "what to stress",
         async run(args, { signal }) {
-          const { cwd } = session.roots;
+          const { cwd } = workplace.roots;
           if (await placeInRepository(cwd, signal) === undefined) return "This folder is not in a Git repository.";
           const staged = await gitDiff(cwd, "staged", signal);
           const added = staged ? [] : (await untrackedFiles(cwd, signal)).map((path) => `New file: ${path}\n`);
@@ -26,7 +23,7 @@ export function sideRequests(session: Session): Feature {
           const instructions = "Write a Git commit message for these changes, in the style of the recent subjects. " +
             `Reply with the message alone. ${args}`;
           return fence(
-            await askModel(session, instructions, `Recent subjects:\n${recent}\nChanges:\n${changes}`, signal),
+            await conversation.askModel(instructions, `Recent subjects:\n${recent}\nChanges:\n${changes}`, signal),
           );
         },
       },
@@ -39,23 +36,9 @@ export function sideRequests(session: Session): Feature {
           const instructions =
             "Rewrite this request to a coding agent so that it is clear and specific. Keep its meaning " +
             "and its language, and do not carry it out. Reply with the new request alone.";
-          return fence(await askModel(session, instructions, args, signal));
+          return fence(await conversation.askModel(instructions, args, signal));
         },
       },
     ],
   };
-}
-
-export async function askModel(
-  session: Session,
-  instructions: string,
-  text: string,
-  signal: AbortSignal,
-): Promise<string> {
-  const pi = await session.prepare();
-  await session.choices.requireModel(signal);
-  const cut = text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}\n[The rest is left out]` : text;
-  return await pi.extension.call("askModel", { instructions, text: cut }, signal).catch((error) => {
-    throw providerFailure(error);
-  });
 }

@@ -1,29 +1,39 @@
 /** The commands that report on the session, and the summary shown as it starts. @module */
 import { basename, dirname, join } from "node:path";
 import { NAME, publicCommand, VERSION } from "../../base/self.ts";
-import { bullets, code, commandLine, escapeMarkdown, fence, oneLine, plural, stripAnsi } from "../../base/text.ts";
+import { bullets, code, commandLine, escapeMarkdown, fence, oneLine, stripAnsi } from "../../base/text.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Feature } from "../../session/feature.ts";
-
-import type { Session } from "../../session/session.ts";
+import type { McpHub } from "../mcp/hub.ts";
+import type { Resources } from "../resources/resources.ts";
+import type { Title } from "../title.ts";
 
 const CHANGELOG_RELEASES = 3;
 
-export function statusCommands(session: Session): Feature {
+type Parts = Needs<"choices" | "conversation" | "editor" | "out" | "pi" | "self" | "turns" | "workplace">;
+
+interface Others {
+  mcp: Pick<McpHub, "servers">;
+  resources: Pick<Resources, "summary">;
+  title: Pick<Title, "text">;
+}
+
+export function statusCommands(parts: Parts, { mcp, resources, title }: Others): Feature {
   /** What extensions would put in the terminal's footer and widgets. */
   const statuses = new Map<string, string>();
-  const status = (): Promise<string> => report(session, statuses);
+  const status = (): Promise<string> => report(parts, title.text, statuses);
   let greeted = false;
   return {
     commands: [
       { name: "status", description: "Show the model, mode, cost and loaded resources", run: status },
       { name: "session", description: "Show the session, and how to continue it in a terminal", run: status },
-      { name: "queue", description: "Show the input that is waiting", run: () => queue(session) },
-      { name: "changelog", description: "Show what is new in pi", run: () => changelog(session) },
+      { name: "queue", description: "Show the input that is waiting", run: () => queue(parts) },
+      { name: "changelog", description: "Show what is new in pi", run: () => changelog(parts) },
       {
         name: "mcp",
         description: "Show the MCP servers",
         hint: "a subcommand of pi's /mcp",
-        run: (args) => servers(session, args),
+        run: (args) => servers(parts, mcp, args),
       },
     ],
 
@@ -40,42 +50,31 @@ export function statusCommands(session: Session): Feature {
 
     // Waiting its turn, it would only ever find the queue empty.
     intercept(prompt) {
-      if (prompt.command?.name === "queue") session.answer(queue(session));
+      if (prompt.command?.name === "queue") parts.out.answer(queue(parts));
       return prompt.command?.name === "queue";
     },
 
     opened() {
-      const { quietStartup, version } = session.pi.info;
-      if (greeted || quietStartup || session.parent || !session.editor.can.notices) return;
+      const { quietStartup, version } = parts.pi.info;
+      if (greeted || quietStartup || parts.self.depth > 0 || !parts.editor.can.notices) return;
       greeted = true;
-      session.notify("info", `pi ${version}`, resourceSummary(session));
+      parts.out.notify("info", `pi ${version}`, resources.summary());
     },
   };
 }
 
-export function resourceSummary(session: Session): string {
-  const { contextFiles, skills, prompts, extensions } = session.pi.info.resources;
-  const added = session.features.flatMap((feature) => feature.loadout?.().contextFiles ?? []);
-  return [
-    plural(contextFiles.length + added.length, "context file"),
-    plural(skills.length, "skill"),
-    plural(prompts.length, "prompt template"),
-    plural(extensions.length, "extension"),
-  ].join(", ");
-}
-
-async function report(session: Session, statuses: Map<string, string>): Promise<string> {
-  const { tokens, cost, contextUsage } = await session.pi.call("stats");
-  const { info, file } = session.pi;
-  const { model, thinking, mode } = session.choices.options;
+async function report(parts: Parts, title: string | undefined, statuses: Map<string, string>): Promise<string> {
+  const { tokens, cost, contextUsage } = await parts.pi.call("stats");
+  const { info, file } = parts.pi;
+  const { model, thinking, mode } = parts.choices.options;
   const count = (value: number): string => value.toLocaleString("en-US");
   const names = (label: string, paths: string[]): string[] =>
     paths.length > 0 ? [`${label}: ${paths.map(code).join(", ")}`] : [];
   const { contextFiles, skills, prompts, extensions } = info.resources;
   const lines = [
     `Versions: ${NAME} ${VERSION}, pi ${info.version}`,
-    `Session: ${escapeMarkdown(session.title ?? "untitled")} (${code(session.id)})`,
-    `Folder: ${session.roots.folders.map(code).join(", ")} (${info.trust})`,
+    `Session: ${escapeMarkdown(title ?? "untitled")} (${code(parts.self.id)})`,
+    `Folder: ${parts.workplace.roots.folders.map(code).join(", ")} (${info.trust})`,
     `Model: ${code(model.current)}, thinking ${thinking.current}`,
     `Mode: ${mode.current}`,
     `Tokens: ${count(tokens.input)} in, ${count(tokens.output)} out, ${count(tokens.cacheRead)} from the cache`,
@@ -87,13 +86,13 @@ async function report(session: Session, statuses: Map<string, string>): Promise<
       ]
       : [],
     `Cost: $${cost.toFixed(4)}`,
-    ...names("Context files", contextFiles.map((path) => session.roots.display(path))),
+    ...names("Context files", contextFiles.map((path) => parts.workplace.roots.display(path))),
     ...names(
       "Skills",
       skills.map((path) => basename(path) === "SKILL.md" ? basename(dirname(path)) : basename(path, ".md")),
     ),
     ...names("Prompt templates", prompts.map((path) => basename(path, ".md"))),
-    ...names("Extensions", extensions.map((path) => session.roots.display(path))),
+    ...names("Extensions", extensions.map((path) => parts.workplace.roots.display(path))),
     ...statuses.entries().map(([key, text]) => escapeMarkdown(`${key}: ${text}`)),
   ];
   const terminal = file
@@ -102,25 +101,25 @@ async function report(session: Session, statuses: Map<string, string>): Promise<
   return bullets(lines) + terminal;
 }
 
-function queue({ turns }: Session): string {
+function queue({ turns }: Parts): string {
   const { waiting } = turns;
   return waiting.length > 0
     ? bullets(waiting.map(({ typed }) => escapeMarkdown(oneLine(typed, 200))))
     : "No input is waiting.";
 }
 
-function changelog(session: Session): string {
-  const text = Deno.readTextFileSync(join(session.pi.info.packageDir, "CHANGELOG.md"));
+function changelog(parts: Parts): string {
+  const text = Deno.readTextFileSync(join(parts.pi.info.packageDir, "CHANGELOG.md"));
   return text.split(/^(?=## )/m).slice(1, 1 + CHANGELOG_RELEASES).join("").trim();
 }
 
 /** pi reports on the servers of its own configuration, through notices. */
-async function servers(session: Session, args: string): Promise<string | void> {
-  const pi = await session.prepare();
-  if (session.pi.info.commands.some(({ name, source }) => name === "mcp" && source === "extension")) {
-    await pi.request({ type: "prompt", message: `/mcp ${args}`.trim() });
+async function servers(parts: Parts, mcp: Others["mcp"], args: string): Promise<string | void> {
+  const pi = await parts.conversation.ready();
+  if (parts.pi.info.commands.some(({ name, source }) => name === "mcp" && source === "extension")) {
+    await pi.rpc.runCommand(`/mcp ${args}`.trim());
   }
-  const lines = session.features.flatMap((feature) => feature.servers?.() ?? []);
+  const lines = mcp.servers();
   if (!args) {
     return lines.length > 0 ? `From the editor:\n\n${bullets(lines)}` : "The editor has passed no MCP servers.";
   }

@@ -2,19 +2,19 @@
 import { Failure } from "../../base/failure.ts";
 import { bullets, code, escapeMarkdown, fence, oneLine } from "../../base/text.ts";
 import { branchTo, type SessionFile } from "../../history/session_file.ts";
-import { beforeTurn, moveTo, type StoredMessage, turnsOf } from "../../session/transcript/branches.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Command, Feature } from "../../session/feature.ts";
-import { writeCopy } from "../../session/host/library.ts";
-import type { Session } from "../../session/session.ts";
+import { writeCopy } from "../../session/host/copies.ts";
+import { beforeTurn, type StoredMessage, turnsOf } from "../../session/transcript/branches.ts";
 
 const TURNS_LISTED = 100;
 const BRANCHES_LISTED = 20;
 
-export function treeCommands(session: Session): Feature {
+export function treeCommands(parts: Needs<"conversation" | "folders" | "journal" | "settings" | "workplace">): Feature {
+  const { conversation, journal, workplace } = parts;
   const withHistory =
     (run: (file: SessionFile, args: string) => string | Promise<string>): Command["run"] => async (args) => {
-      await session.pi.get();
-      const file = session.read();
+      const file = await journal.readFresh();
       return file ? await run(file, args) : "The session has no turns yet.";
     };
   return {
@@ -29,7 +29,7 @@ export function treeCommands(session: Session): Feature {
           if (!others.some(({ id }) => id === args)) {
             throw new Failure("invalid", `Cannot find the branch "${args}": /tree lists them`);
           }
-          await moveTo(session, args);
+          await conversation.moveTo(args);
           return "Switched. Reopen the session to see this branch from its start. Files are as they were.";
         }),
       },
@@ -39,7 +39,7 @@ export function treeCommands(session: Session): Feature {
         hint: "turn number",
         run: withHistory(async (file, args) => {
           const turn = numberedTurn(file, args);
-          await moveTo(session, turn.entryId);
+          await conversation.moveTo(turn.entryId);
           return `The model no longer sees this turn or those after it:\n\n${fence(oneLine(turn.text, 500))}\n\n` +
             "Files are as they were, and `/tree` can bring the turns back.";
         }),
@@ -50,9 +50,8 @@ export function treeCommands(session: Session): Feature {
         hint: "turn number",
         run: withHistory((file, args) => {
           const point = args ? beforeTurn(numberedTurn(file, args).id) : undefined;
-          return `The copy is ${
-            code(writeCopy(session.host, file, session.place.setup.cwd, point).id)
-          }. Open it from the editor's history.`;
+          const { id } = writeCopy(parts, file, workplace.project, point);
+          return `The copy is ${code(id)}. Open it from the editor's history.`;
         }),
       },
     ],

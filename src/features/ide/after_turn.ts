@@ -2,8 +2,7 @@
 import { abortable, ignore } from "../../base/async.ts";
 import { stat } from "../../base/disk.ts";
 import { oneLine, plural } from "../../base/text.ts";
-import type { Session } from "../../session/session.ts";
-import { dataOf, type IdeProject } from "./project.ts";
+import { dataOf, type IdeParts, type IdeProject } from "./project.ts";
 
 const MAX_FILES = 30;
 const PROBLEMS_SHOWN = 15;
@@ -23,18 +22,21 @@ interface Problem {
 
 /** Shows the IDE's errors and warnings in these files, to the user now and to the model in its next turn. */
 export async function inspect(
-  session: Session,
+  parts: IdeParts,
   project: IdeProject,
   changed: string[],
   cancel: AbortSignal,
 ): Promise<void> {
-  const all = changed.filter((path) => session.roots.contains(path) && stat(path)?.isFile).map((path) =>
+  const all = changed.filter((path) => parts.workplace.roots.contains(path) && stat(path)?.isFile).map((path) =>
     project.relative(path)
   );
   if (all.length === 0 || !project.toolFor("inspect")) return;
   const signal = AbortSignal.any([cancel, AbortSignal.timeout(INSPECT_MS + 1000)]);
   const ask = async <T>(tool: string, input: object): Promise<T | undefined> => {
-    const result = await abortable(project.call(tool, { ...input, timeout: INSPECT_MS }, { session, signal }), signal)
+    const result = await abortable(
+      project.call(tool, { ...input, timeout: INSPECT_MS }, { caller: parts, signal }),
+      signal,
+    )
       .catch(ignore);
     return result && !result.isError ? dataOf<T>(result) : undefined;
   };
@@ -49,7 +51,7 @@ export async function inspect(
   if (cancel.aborted) return;
 
   const problems = findings.flatMap((file) =>
-    (file?.problems ?? file?.errors ?? []).map((problem) => ({ ...problem, path: file!.filePath }))
+    (file?.problems ?? file?.errors ?? []).map((problem) => ({ ...problem, path: file?.filePath }))
   )
     .filter(({ severity }) => /^(error|warning)$/i.test(severity))
     .sort((a, b) => Number(/warning/i.test(a.severity)) - Number(/warning/i.test(b.severity)));
@@ -57,7 +59,7 @@ export async function inspect(
   const partial = files.length < all.length || (linted && linted.more) ||
     findings.some((file) => !file || file.timedOut);
   if (problems.length === 0) {
-    return void (partial && session.notify("info", "The IDE could not inspect all the changed files"));
+    return void (partial && parts.out.notify("info", "The IDE could not inspect all the changed files"));
   }
   const title = `The IDE found ${plural(problems.length, "problem")} in the changed files${
     partial ? ", not all of which it inspected" : ""
@@ -65,6 +67,6 @@ export async function inspect(
   const lines = problems.slice(0, PROBLEMS_SHOWN).map(({ path, line, severity, description }) =>
     `${path}:${line} ${severity.toLowerCase()}: ${oneLine(description, 200)}`
   );
-  session.notify("warning", title, lines.join("\n"));
-  await session.pi.call("tell", { text: `${title}:\n${lines.join("\n")}` });
+  parts.out.notify("warning", title, lines.join("\n"));
+  await parts.conversation.tell(`${title}:\n${lines.join("\n")}`);
 }

@@ -1,7 +1,6 @@
 /** What Pier knows of the IDE's tools, over all releases. Old builds mark none as read-only, so this goes by name. @module */
 import type { Input } from "../../channel/protocol.ts";
 import type { CardKind } from "../../session/events.ts";
-import { parameters } from "../../session/feature.ts";
 
 export const CAPABILITIES = ["read", "open", "edit", "create", "search", "inspect"] as const;
 export type Capability = typeof CAPABILITIES[number];
@@ -91,9 +90,7 @@ export function assumedSchema(tool: string, available: string[]): Input {
   const older = available.includes("apply_patch")
     ? undefined
     : { read_file: "file_path* start_line# max_lines#", reformat_file: "path*" }[tool];
-  const args = (older ?? KNOWN_TOOLS.get(tool)!.args).split(" ").filter(Boolean).map((arg) =>
-    arg.match(/^(\w+)(.*?)(\*?)$/)!
-  );
+  const args = [...(older ?? KNOWN_TOOLS.get(tool)?.args ?? "").matchAll(/(\w+)([^\s*]*)(\*?)/g)];
   const properties = Object.fromEntries(args.map(([, name, type]) => [name, TYPES.get(type) ?? { type: "string" }]));
-  return parameters(properties, args.filter((arg) => arg[3]).map(([, name]) => name));
+  return { type: "object", properties, required: args.filter(([, , , star]) => star).map(([, name]) => name) };
 }

@@ -1,6 +1,6 @@
 /** Knows a JetBrains IDE among the editor's MCP servers, and the best ways to reach it. @module */
-import type { SpecialServers } from "../mcp/hub.ts";
 import type { McpServer } from "../../session/setup.ts";
+import type { SpecialServers } from "../mcp/hub.ts";
 
 /** Many servers end their name in "MCP Server", so the product has to be one of JetBrains'. */
 const PRODUCT =

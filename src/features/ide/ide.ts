@@ -1,25 +1,25 @@
 /** A JetBrains IDE as a feature: how far it stands in for pi's own tools, by the mode and by its health. @module */
-import type { Input } from "../../channel/protocol.ts";
 import { abortable, ignore, within } from "../../base/async.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { plural } from "../../base/text.ts";
+import type { Input } from "../../channel/protocol.ts";
+import { EDITING_TOOLS, READING_TOOLS } from "../../permissions/action.ts";
+import type { Card, Ending } from "../../session/events.ts";
+import type { Feature } from "../../session/feature.ts";
+import type { FeatureTool } from "../../session/tool.ts";
+import { describeCall } from "../../session/transcript/cards.ts";
+import type { Turn, TurnKind } from "../../session/turn/turn.ts";
+import { isUntouched } from "../../workspace/changes.ts";
+import type { Scans } from "../changes/scans.ts";
 import type { Connection } from "../mcp/connection.ts";
 import { FIRST_PROMPT_WAIT_MS, McpHub } from "../mcp/hub.ts";
-import { EDITING_TOOLS, isReadable, READING_TOOLS } from "../../permissions/action.ts";
-import { describeCall } from "../../session/transcript/cards.ts";
-import type { Card, Ending } from "../../session/events.ts";
-import type { Feature, HostedTool } from "../../session/feature.ts";
-import type { Session } from "../../session/session.ts";
-import type { Turn } from "../../session/turn/turn.ts";
-import { scannedChanges, startScan } from "../changes/scans.ts";
-import { isUntouched } from "../../workspace/changes.ts";
 import { inspect } from "./after_turn.ts";
 import { effectOf } from "./catalog.ts";
 import { declaredRoot, IDE_SERVERS } from "./descriptor.ts";
 import { refuseOutside } from "./edits.ts";
-import { IdeProject } from "./project.ts";
-import { SKILL_READER, skillReader } from "./skill_reader.ts";
 import { describeIdeCall, type IdeTool, ideTools, pathsOf } from "./ide_tools.ts";
+import { type IdeParts, IdeProject } from "./project.ts";
+import { SKILL_READER, skillReader } from "./skill_reader.ts";
 
 export interface IdeSettings {
   ideMode: "off" | "assist" | "prefer" | "required";
@@ -40,8 +40,6 @@ const DRIVE =
   `Read skills and images with ${SKILL_READER}.`;
 
 export class Ide implements Feature {
-  readonly #session: Session;
-  readonly #settings: IdeSettings;
   #found?: { project: IdeProject; tools: IdeTool[] };
   /** Why the IDE cannot stand in for pi's tools, as the user was last told. */
   #problem?: string;
@@ -49,13 +47,15 @@ export class Ide implements Feature {
   /** The last turn that began with the IDE in charge of edits. */
   #watched?: Turn;
 
-  constructor(session: Session, settings: IdeSettings) {
-    this.#session = session;
-    this.#settings = settings;
-  }
+  constructor(
+    private readonly parts: IdeParts,
+    private readonly settings: IdeSettings,
+    private readonly others: { mcp: Pick<McpHub, "connections">; scans: Scans },
+  ) {}
 
-  async beforeTurn(turn: Turn): Promise<void> {
-    const { ideMode, ideMutations } = this.#settings;
+  async beforeTurn(turn: Turn, kind: TurnKind): Promise<void> {
+    if (kind !== "prompt") return;
+    const { ideMode, ideMutations } = this.settings;
     const connection = this.#connection;
     if (!connection && ideMode !== "required") return void (this.#found = undefined);
     const relied = ideMode === "prefer" || ideMode === "required";
@@ -72,73 +72,78 @@ export class Ide implements Feature {
     }
     if (ideMode === "prefer" && problem !== this.#problem) {
       if (problem) {
-        this.#session.notify(
+        this.parts.out.notify(
           "warning",
           "pi is using its own file tools instead of the IDE's",
           `The IDE cannot be used: ${problem}`,
         );
-      } else this.#session.notify("info", "pi is using the IDE's file tools again");
+      } else this.parts.out.notify("info", "pi is using the IDE's file tools again");
     }
     this.#problem = problem;
-    if (this.#drives && ideMutations && !this.#session.parent) await startScan(this.#session, this.#watched = turn);
+    if (!this.#drives || !ideMutations || this.parts.self.depth > 0) return;
+    this.#watched = turn;
+    await this.others.scans.start(turn);
   }
 
   async afterTurn(turn: Turn, { reason }: Ending): Promise<void> {
-    const session = this.#session;
-    const { ideMode, ideInspect } = this.#settings;
-    if (session.parent) return;
+    const { parts } = this;
+    const { ideMode, ideInspect } = this.settings;
+    if (parts.self.depth > 0) return;
     const others = this.#watched === turn ? await this.#otherChanges(turn) : [];
     if (others.length > 0) {
       turn.facts.mutationViolations = others;
-      session.notify(
+      parts.out.notify(
         "warning",
         `${plural(others.length, "file")} changed outside the IDE`,
-        others.slice(0, 20).map((path) => session.roots.display(path)).join("\n"),
+        others.slice(0, 20).map((path) => parts.workplace.roots.display(path)).join("\n"),
       );
     }
-    const goesOn = turn.followUps.length > 0;
-    if (ideMode === "off" || !ideInspect || reason === "cancelled" || goesOn || !this.#project) return;
-    await inspect(session, this.#project, [...new Set([...turn.edited.keys(), ...others])], turn.signal);
+    if (ideMode === "off" || !ideInspect || reason === "cancelled" || turn.goesOn || !this.#project) return;
+    await inspect(parts, this.#project, [...new Set([...turn.edited.keys(), ...others])], turn.signal);
   }
 
-  tools(): HostedTool[] {
+  tools(): FeatureTool[] {
     // The IDE has come back, or changed its tools, in the middle of a turn.
     if (!this.#project && this.#connection?.link && this.#found && !this.#checking) {
-      this.#check().then(() => this.#session.syncSoon(), ignore);
+      this.#check().then(() => this.parts.conversation.syncSoon(), ignore);
     }
-    return [...this.#project ? this.#found!.tools : [], ...this.#withdraws ? [skillReader(this.#session)] : []];
+    return [
+      ...this.#project && this.#found ? this.#found.tools : [],
+      ...this.#withdraws ? [skillReader(this.parts)] : [],
+    ];
   }
 
   loadout: Feature["loadout"] = () => {
     const project = this.#project;
-    const guidance = !project || this.#settings.ideMode === "off"
+    const guidance = !project || this.settings.ideMode === "off"
       ? ""
       : `${this.#drives ? `${DRIVE} ` : ""}${ASSIST} Its paths are relative to ${project.root}.`;
     return { withdrawn: this.#withdraws ? FILE_TOOLS : [], sections: { ide: guidance } };
   };
 
   veto(name: string, input: Input): string | undefined {
-    const session = this.#session;
+    const { parts } = this;
     if (this.#withdraws && FILE_TOOLS.includes(name)) return `The ${name} tool is withdrawn: use the IDE's tools`;
     const tool = this.#found?.tools.find((tool) => tool.name === name)?.original;
-    if (!tool) return undefined;
-    const paths = pathsOf(this.#found!.project, tool, input);
-    if (effectOf(tool) === "edit") return refuseOutside(session, paths);
-    const outside = this.#settings.ideMode === "required" && paths.find((path) => !isReadable(session, path));
+    if (!tool || !this.#found) return undefined;
+    const paths = pathsOf(this.#found.project, tool, input);
+    if (effectOf(tool) === "edit") return refuseOutside(parts, paths);
+    const outside = this.settings.ideMode === "required" &&
+      paths.find((path) => !parts.workplace.territory.isReadable(path));
     return outside ? `${outside} is outside the session's folders` : undefined;
   }
 
   describe(name: string, input: Input | undefined): Partial<Card> | undefined {
-    const session = this.#session;
-    if (name === SKILL_READER) return describeCall(session.roots, "read", input);
+    const { parts } = this;
+    if (name === SKILL_READER) return describeCall(parts.workplace.roots, "read", input);
     if (!name.startsWith("ide_")) return undefined;
-    const root = this.#found?.project.root ?? session.place.setup.mcpServers.map(declaredRoot).find(Boolean) ??
-      session.roots.cwd;
-    return describeIdeCall(root, session, name, input);
+    const root = this.#found?.project.root ?? parts.workplace.setup.mcpServers.map(declaredRoot).find(Boolean) ??
+      parts.workplace.roots.cwd;
+    return describeIdeCall(root, parts, name, input);
   }
 
   get #connection(): Connection | undefined {
-    const claimed = this.#session.feature(McpHub).connections.filter(IDE_SERVERS.claims);
+    const claimed = this.others.mcp.connections.filter(IDE_SERVERS.claims);
     return claimed.find(({ link }) => link) ?? claimed[0];
   }
 
@@ -148,16 +153,16 @@ export class Ide implements Feature {
   }
 
   get #drives(): boolean {
-    return ["prefer", "required"].includes(this.#settings.ideMode) && this.#project?.lacks.length === 0;
+    return ["prefer", "required"].includes(this.settings.ideMode) && this.#project?.lacks.length === 0;
   }
 
   get #withdraws(): boolean {
-    return this.#drives || this.#settings.ideMode === "required";
+    return this.#drives || this.settings.ideMode === "required";
   }
 
   /** Asks the IDE how it is, and gives what keeps it from standing in for pi's tools. */
   #check(): Promise<string | undefined> {
-    const session = this.#session;
+    const { parts } = this;
     const connection = this.#connection;
     const look = async (): Promise<string | undefined> => {
       try {
@@ -165,13 +170,13 @@ export class Ide implements Feature {
         if (!connection.link) {
           throw new Error(`it does not answer${connection.problem ? `: ${connection.problem}` : ""}`);
         }
-        const project = await IdeProject.find(connection, session.roots.cwd, {
-          session,
+        const project = await IdeProject.find(connection, parts.workplace.roots.cwd, {
+          caller: parts,
           signal: AbortSignal.timeout(CHECK_MS),
         });
-        const { ideMode, ideExtraTools: extra = [] } = this.#settings;
+        const { ideMode, ideExtraTools: extra = [] } = this.settings;
         const drives = ["prefer", "required"].includes(ideMode) && project.lacks.length === 0;
-        this.#found = { project, tools: ideTools(session, project, { extra, drives, strict: ideMode === "required" }) };
+        this.#found = { project, tools: ideTools(parts, project, { extra, drives, strict: ideMode === "required" }) };
         return project.lacks.length > 0 ? `it offers no tool to ${project.lacks.join(", ")}` : undefined;
       } catch (error) {
         this.#found = undefined;
@@ -184,9 +189,9 @@ export class Ide implements Feature {
   /** Files that the IDE did not change, or that changed again after it had. */
   async #otherChanges(turn: Turn): Promise<string[]> {
     const others: string[] = [];
-    for (const path of await scannedChanges(this.#session, turn) ?? []) {
+    for (const path of await this.others.scans.changes(turn) ?? []) {
       const last = turn.edited.get(path);
-      if (!last || !isUntouched(last, await this.#session.files.read(path))) others.push(path);
+      if (!last || !isUntouched(last, await this.parts.workplace.files.read(path))) others.push(path);
     }
     return others;
   }

@@ -1,20 +1,18 @@
 /** The IDE's tools as the model gets them, with their cards and their place in the permission modes. @module */
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import type { Input } from "../../channel/protocol.ts";
 import { ignore } from "../../base/async.ts";
 import { oneLine } from "../../base/text.ts";
+import type { Input } from "../../channel/protocol.ts";
+import { type Action, commandAction } from "../../permissions/action.ts";
+import type { Card } from "../../session/events.ts";
+import type { FeatureTool, ToolRun } from "../../session/tool.ts";
+import { withHint } from "../../session/transcript/cards.ts";
+import { filePath } from "../../workspace/roots.ts";
 import { MAX_LISTED_TOOLS } from "../mcp/hub.ts";
 import { callOptions, declarationOf, modelName, toolResult } from "../mcp/server_tools.ts";
-import { commandAccess, isReadable } from "../../permissions/action.ts";
-import { withHint } from "../../session/transcript/cards.ts";
-import type { Card } from "../../session/events.ts";
-import type { HostedCall, HostedTool } from "../../session/feature.ts";
-import { type Access, editAccess, toolAccess } from "../../permissions/modes.ts";
-import type { Session } from "../../session/session.ts";
-import { filePath } from "../../workspace/roots.ts";
 import { effectOf, isHidden, KNOWN_TOOLS } from "./catalog.ts";
 import { editThroughIde, namedPaths } from "./edits.ts";
-import { dataOf, type IdeProject, resolveFrom } from "./project.ts";
+import { dataOf, type IdeParts, type IdeProject, resolveFrom } from "./project.ts";
 
 const FILES_OPENED = 10;
 const RESULT_PATH = /^(filePath|declarationFile|activeFilePath|file|files|openFiles)$/;
@@ -27,9 +25,9 @@ export interface IdeRules {
   strict: boolean;
 }
 
-export type IdeTool = HostedTool & { original: string };
+export type IdeTool = FeatureTool & { original: string };
 
-export function ideTools(session: Session, project: IdeProject, rules: IdeRules): IdeTool[] {
+export function ideTools(parts: IdeParts, project: IdeProject, rules: IdeRules): IdeTool[] {
   const taken = new Set<string>();
   const offered = project.tools.filter(({ name }) => !isHidden(name, rules.extra));
   return offered.map((tool) => {
@@ -39,8 +37,8 @@ export function ideTools(session: Session, project: IdeProject, rules: IdeRules)
       name,
       original: tool.name,
       deferred: offered.length > MAX_LISTED_TOOLS && !KNOWN_TOOLS.has(tool.name),
-      access: (input) => accessOf(session, name, tool.name, input, pathsOf(project, tool.name, input)),
-      run: async (call) => toolResult(await run(session, project, tool.name, call, rules)),
+      action: (input) => actionOf(parts.workplace, name, tool.name, input, pathsOf(project, tool.name, input)),
+      run: async (call) => toolResult(await run(parts, project, tool.name, call, rules)),
     };
   });
 }
@@ -53,7 +51,7 @@ export function pathsOf(project: IdeProject, tool: string, input: Input): string
 /** Works from the name alone, so that it serves a replay too. */
 export function describeIdeCall(
   root: string,
-  session: Session,
+  parts: IdeParts,
   name: string,
   input: Input | undefined,
 ): Partial<Card> | undefined {
@@ -72,49 +70,58 @@ export function describeIdeCall(
     kind: known.kind,
     title: `${known.title} ${oneLine(String(subject), 200)}`.trim(),
     locations: paths.filter((path) => !path.includes("://")).map((path) => ({
-      path: session.roots.resolve(resolveFrom(root, path)),
+      path: parts.workplace.roots.resolve(resolveFrom(root, path)),
       line,
     })),
     mcp: { server: name.slice("ide_".length, -tool.length - 1), tool },
   };
 }
 
-function accessOf(session: Session, name: string, tool: string, input: Input, paths: string[]): Access {
+function actionOf(
+  { territory }: IdeParts["workplace"],
+  name: string,
+  tool: string,
+  input: Input,
+  named: string[],
+): Action {
   if (tool === "execute_terminal_command" && typeof input.command === "string") {
-    // The IDE's terminal may be in any folder, so nothing run there counts as a read.
-    return { ...commandAccess(session, "bash", input.command), effect: "other" };
+    // The IDE's terminal may be in any folder.
+    return { ...commandAction(territory, "bash", input.command), unbounded: true };
   }
-  const effect = effectOf(tool);
-  if (effect === "edit") return editAccess(name, paths.every((path) => session.roots.allowsEdit(path)));
-  const outside = effect === "read" ? paths.find((path) => !isReadable(session, path)) : undefined;
-  return outside
-    ? { effect: "read_outside", approval: { label: `reading ${outside}`, keys: [`read ${outside}`] } }
-    : toolAccess(name, effect);
+  const paths = named.map((path) => territory.locate(path));
+  const outside = paths.find(({ readable }) => !readable)?.path;
+  const scope = outside ? { verb: "read" as const, path: outside, label: `reading ${outside}` } : undefined;
+  return { tool: name, effect: effectOf(tool), paths, scope };
 }
 
 async function run(
-  session: Session,
+  parts: IdeParts,
   project: IdeProject,
   tool: string,
-  call: HostedCall,
+  call: ToolRun,
   { drives, strict }: IdeRules,
 ): Promise<CallToolResult> {
-  const options = callOptions(session, call);
+  const options = callOptions(parts, call);
   if (effectOf(tool) === "edit") {
-    const { result, changes } = await editThroughIde(session, project, tool, call);
+    const { result, changes } = await editThroughIde(parts, project, tool, call);
     for (const { path } of changes.filter(({ kind }) => drives && kind !== "delete").slice(0, FILES_OPENED)) {
       await project.call("open_file_in_editor", { filePath: project.relative(path) }, options).catch(ignore);
     }
     return result;
   }
   const shown = KNOWN_TOOLS.get(tool)?.gives?.includes("read") ? pathsOf(project, tool, call.input) : [];
-  for (const path of shown) await session.files.readForTool(path, true, call.signal);
+  for (const path of shown) await parts.workplace.files.readForTool(path, true, call.signal);
   const result = await project.call(tool, call.input, options);
   if (!drives || effectOf(tool) !== "read" || result.isError) return result;
 
-  const outside = new Set(pathsOf(project, tool, call.input).filter((path) => !isReadable(session, path)));
-  const isInside = (path: string): boolean =>
-    session.roots.contains(placeOf(project, path)) || (outside.add(path), false);
+  const outside = new Set(
+    pathsOf(project, tool, call.input).filter((path) => !parts.workplace.territory.isReadable(path)),
+  );
+  const isInside = (path: string): boolean => {
+    const inside = parts.workplace.roots.contains(placeOf(project, path));
+    if (!inside) outside.add(path);
+    return inside;
+  };
   const data = dataOf(result);
   const inside = typeof data === "object" ? withoutOutside(data, isInside) : undefined;
   if (outside.size === 0) return result;

@@ -1,14 +1,18 @@
 /** The IDE as this session's project sees it: which tools it has, and calls to them that cannot reach another project. @module */
-import { Failure } from "../../base/failure.ts";
 import { relative, resolve } from "node:path";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
+import { Failure } from "../../base/failure.ts";
 import type { Input } from "../../channel/protocol.ts";
 import { textOf } from "../../history/summary.ts";
-import type { CallOptions } from "../mcp/client.ts";
-import type { Connection } from "../mcp/connection.ts";
+import type { Needs } from "../../session/context.ts";
 import { folderKey, isWithin, realPath } from "../../workspace/roots.ts";
+import type { Caller, CallOptions } from "../mcp/caller.ts";
+import type { Connection } from "../mcp/connection.ts";
 import { assumedSchema, CAPABILITIES, type Capability, KNOWN_TOOLS, ROUTER } from "./catalog.ts";
 import { declaredRoot } from "./descriptor.ts";
+
+/** What the IDE's code needs of a session. */
+export type IdeParts = Caller & Needs<"cards" | "conversation" | "edits" | "out" | "workplace">;
 
 /** Rider has its own name for the first. */
 const PROJECT_ARGUMENTS = ["projectPath", "rootFolder"];

@@ -1,12 +1,13 @@
 /** With pi's `read` withdrawn, the model still needs skills and images, which the IDE cannot give it. @module */
-import { Failure } from "../../base/failure.ts";
 import { extname } from "node:path";
+import * as z from "zod";
 import { stat } from "../../base/disk.ts";
-import { accessOf, isReadable, skillPlaces } from "../../permissions/action.ts";
-import { type HostedTool, parameters, textResult } from "../../session/feature.ts";
-import type { Session } from "../../session/session.ts";
+import { Failure } from "../../base/failure.ts";
+import { readAction } from "../../permissions/action.ts";
+import { defineTool, type FeatureTool, textResult } from "../../session/tool.ts";
 import { readFromDisk } from "../../workspace/disk_files.ts";
 import { isWithin, realPath } from "../../workspace/roots.ts";
+import type { IdeParts } from "./project.ts";
 
 export const SKILL_READER = "read_skill_or_image";
 
@@ -19,20 +20,23 @@ const IMAGES = new Map(
     ".webp": "image/webp",
   }),
 );
+const PATH = z.object({ path: z.string() });
 const MAX_BYTES = { image: 20 * 1024 * 1024, text: 256 * 1024 };
 
-export function skillReader(session: Session): HostedTool {
-  return {
+export function skillReader(parts: IdeParts): FeatureTool {
+  return defineTool({
     name: SKILL_READER,
     description:
       "Read an image, a skill's file or pi's documentation. Use the IDE's tools for the project's other files.",
-    parameters: parameters({ path: { type: "string" } }, ["path"]),
-    access: (input) => accessOf(session, { name: "read", input, builtin: false, readOnlyHint: false }),
+    schema: PATH,
+    action: (input) => readAction(parts.workplace.territory, "read", input),
     async run({ input }) {
-      const path = session.roots.resolve(String(input.path));
+      const path = parts.workplace.roots.resolve(input.path);
       const mimeType = IMAGES.get(extname(realPath(path)).toLowerCase());
-      const inSkill = skillPlaces(session).some((place) => isWithin(realPath(place), realPath(path)));
-      if (!mimeType && !inSkill && (session.roots.contains(path) || !isReadable(session, path))) {
+      const inSkill = parts.workplace.territory.skills.some((place) => isWithin(realPath(place), realPath(path)));
+      if (
+        !mimeType && !inSkill && (parts.workplace.roots.contains(path) || !parts.workplace.territory.isReadable(path))
+      ) {
         throw new Failure("refused", `Cannot read "${path}" with this tool: use the IDE's`);
       }
       const info = stat(path);
@@ -42,5 +46,5 @@ export function skillReader(session: Session): HostedTool {
       if (mimeType) return { content: [{ type: "image", data: (await Deno.readFile(path)).toBase64(), mimeType }] };
       return textResult(readFromDisk(path) ?? "This file is not text.");
     },
-  };
+  });
 }

@@ -9,13 +9,12 @@ import {
   ProtocolError,
   type Tool,
 } from "@modelcontextprotocol/client";
-import type { Input } from "../../channel/protocol.ts";
 import { ignore, onAbort, within } from "../../base/async.ts";
 import { messageOf } from "../../base/failure.ts";
 import { NAME, VERSION } from "../../base/self.ts";
-import { Links } from "../../session/output/links.ts";
-import type { Session } from "../../session/session.ts";
+import type { Input } from "../../channel/protocol.ts";
 import type { McpServer } from "../../session/setup.ts";
+import type { Caller, CallOptions, McpParts } from "./caller.ts";
 import { type Route, routeTo } from "./transports.ts";
 
 /** The only revision that MCP-over-ACP carries. */
@@ -31,31 +30,25 @@ export interface LinkEvents {
   lost(reason: string): void;
 }
 
-export interface CallOptions {
-  /** Whose user is asked, if the server has a question. */
-  session: Session;
-  signal: AbortSignal;
-  onProgress?(text: string): void;
-}
-
 export class McpLink {
   tools: Tool[] = [];
   readonly client: Client;
   readonly #name: string;
-  readonly #session: Session;
+  readonly #owner: Caller;
   readonly #route: Route;
   readonly #events: LinkEvents;
   readonly #calls: CallOptions[] = [];
   /** By the server's id for a link, the function that tells the editor that it is done. */
   readonly #links = new Map<string, () => void>();
   #open = false;
+  #checking = false;
 
-  constructor(server: McpServer, session: Session, events: LinkEvents) {
-    const { forms, urls } = session.editor.can;
+  constructor(server: McpServer, parts: McpParts, events: LinkEvents) {
+    const { forms, urls } = parts.editor.can;
     this.#name = server.name;
-    this.#session = session;
+    this.#owner = parts;
     this.#events = events;
-    this.#route = routeTo(server, session, () => this.#caller());
+    this.#route = routeTo(server, parts, () => this.#caller());
     this.client = new Client({ name: NAME, version: VERSION }, {
       capabilities: {
         roots: {},
@@ -69,7 +62,9 @@ export class McpLink {
     });
     this.client.setRequestHandler(
       "roots/list",
-      () => ({ roots: session.roots.folders.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) })) }),
+      () => ({
+        roots: parts.workplace.roots.folders.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) })),
+      }),
     );
     if (forms || urls) {
       this.client.setRequestHandler("elicitation/create", async ({ params }, { mcpReq: { signal } }) => {
@@ -79,7 +74,7 @@ export class McpLink {
           message: `${this.#name}: ${params.message}`,
           requestedSchema: params.requestedSchema,
         } as const;
-        return await this.#caller().questions.elicit(form, signal) as ElicitResult;
+        return await this.#caller().asker.elicit(form, signal) as ElicitResult;
       });
     }
     this.client.setNotificationHandler(
@@ -139,23 +134,22 @@ export class McpLink {
   }
 
   /** MCP does not say which call a question belongs to, so it goes to whoever called last. */
-  #caller(): Session {
-    return this.#calls.at(-1)?.session ?? this.#session;
+  #caller(): Caller {
+    return this.#calls.at(-1)?.caller ?? this.#owner;
   }
 
   async #offerLink(
     { url, message, elicitationId: theirs }: ElicitRequestURLParams,
     signal: AbortSignal,
   ): Promise<ElicitResult> {
-    const links = this.#caller().feature(Links);
+    const { links } = this.#caller();
     const { action, elicitationId } = await links.offer({ url, message: `${this.#name}: ${message}` }, signal);
     if (action === "accept" && theirs) {
-      this.#links.set(theirs, () => (this.#links.delete(theirs), links.complete(elicitationId)));
+      this.#links.set(theirs, () => this.#links.delete(theirs) && links.complete(elicitationId));
     }
     return { action };
   }
 
-  #checking = false;
   #check(): void {
     if (this.#checking || !this.#open || this.client.getProtocolEra() !== "legacy") return;
     this.#checking = true;

@@ -1,13 +1,13 @@
 /** One of the editor's servers over time: connects, and keeps trying. Invariant: its errors hold none of its secrets. @module */
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
-import type { Input } from "../../channel/protocol.ts";
 import { ignore } from "../../base/async.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { tail } from "../../base/text.ts";
-import type { Session } from "../../session/session.ts";
+import type { Input } from "../../channel/protocol.ts";
 import type { McpServer } from "../../session/setup.ts";
+import type { CallOptions, McpParts } from "./caller.ts";
+import { McpLink } from "./client.ts";
 import { hide, secretsOf } from "./secrets.ts";
-import type { CallOptions, McpLink } from "./client.ts";
 
 const RETRY_MS = { first: 500, most: 30_000 };
 /** A link that lasted this long was a success, so the back-off starts again. */
@@ -21,19 +21,17 @@ export class Connection {
   connecting?: Promise<void>;
   /** What the server called itself, when it last answered. */
   product = "";
-  readonly #routes: McpServer[];
-  readonly #session: Session;
-  readonly #changed: () => void;
   #life = new AbortController();
   #failures = 0;
   #retry?: ReturnType<typeof setTimeout>;
 
   /** @param routes The ways to reach it, in the order to try them. */
-  constructor(readonly server: McpServer, routes: McpServer[], session: Session, changed: () => void) {
-    this.#routes = routes;
-    this.#session = session;
-    this.#changed = changed;
-  }
+  constructor(
+    readonly server: McpServer,
+    private readonly routes: McpServer[],
+    private readonly parts: McpParts,
+    private readonly changed: () => void,
+  ) {}
 
   get tools(): Tool[] {
     return this.link?.tools ?? [];
@@ -78,13 +76,13 @@ export class Connection {
     const { McpLink } = await import("./client.ts");
     const problems: string[] = [];
     // A command that is only a fallback may be a heavy one, so it is not run at every retry.
-    const routes = this.#routes.filter((route, index) => index === 0 || route.type !== "stdio" || this.#failures <= 1);
+    const routes = this.routes.filter((route, index) => index === 0 || route.type !== "stdio" || this.#failures <= 1);
     for (const route of routes) {
       try {
         signal.throwIfAborted();
         const since = Date.now();
-        const link = new McpLink(route, this.#session, {
-          toolsChanged: this.#changed,
+        const link = new McpLink(route, this.parts, {
+          toolsChanged: this.changed,
           lost: (reason) => {
             if (Date.now() - since > STABLE_MS) this.#failures = 0;
             this.#failed(reason);
@@ -93,7 +91,7 @@ export class Connection {
         await link.connect(signal);
         if (signal.aborted) return await link.close().catch(ignore);
         Object.assign(this, { link, problem: undefined, product: link.client.getServerVersion()?.name ?? "" });
-        return this.#changed();
+        return this.changed();
       } catch (error) {
         problems.push(messageOf(error));
       }
@@ -105,7 +103,7 @@ export class Connection {
     this.link = undefined;
     this.problem = tail(this.#redacted(reason), 600);
     this.#retry = setTimeout(() => this.connect(), Math.min(RETRY_MS.first * 2 ** this.#failures++, RETRY_MS.most));
-    this.#changed();
+    this.changed();
   }
 
   /** A server, or an HTTP library, may quote what it was given. */

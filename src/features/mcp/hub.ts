@@ -1,12 +1,14 @@
 /** The editor's MCP servers, as a feature. Subagents share the connections of the session above them. @module */
-import type { Input } from "../../channel/protocol.ts";
 import { abortable, within } from "../../base/async.ts";
 import { code, escapeMarkdown, oneLine, plural } from "../../base/text.ts";
+import type { Input } from "../../channel/protocol.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Card } from "../../session/events.ts";
-import type { Feature, HostedTool } from "../../session/feature.ts";
-import type { Session } from "../../session/session.ts";
+import type { Feature } from "../../session/feature.ts";
 import type { McpServer } from "../../session/setup.ts";
-import type { Turn } from "../../session/turn/turn.ts";
+import type { FeatureTool } from "../../session/tool.ts";
+import type { Turn, TurnKind } from "../../session/turn/turn.ts";
+import type { McpParts } from "./caller.ts";
 import { Connection } from "./connection.ts";
 import { describeMcpCall, serverTools } from "./server_tools.ts";
 
@@ -21,51 +23,57 @@ export interface SpecialServers {
 }
 
 export class McpHub implements Feature {
-  readonly #session: Session;
-  readonly #special: SpecialServers;
+  /** The hub of the session that the editor opened. */
+  readonly #root: McpHub;
+  /** This hub and its subagents', all of which offer the same tools. */
+  readonly #sharers = new Set<McpHub>();
   #own: Connection[] = [];
   /** Those whose present outage the user has been told of. */
   readonly #reported = new WeakSet<Connection>();
   /** Whether a prompt has given the servers their time since they were last started. */
   #awaited = false;
-  #tools?: { from: unknown[]; tools: HostedTool[] };
+  #tools?: { from: unknown[]; tools: FeatureTool[] };
 
-  constructor(session: Session, special: SpecialServers) {
-    this.#session = session;
-    this.#special = special;
+  constructor(
+    private readonly parts: McpParts & Needs<"cards" | "conversation" | "out" | "pi">,
+    private readonly special: SpecialServers,
+    parent?: McpHub,
+  ) {
+    this.#root = parent ? parent.#root : this;
   }
 
   get connections(): Connection[] {
-    return this.#session.root.feature(McpHub).#own;
+    return this.#root.#own;
   }
 
   /** Keeps the servers that are unchanged. It does not wait for the new ones. */
   setUp(): void {
-    const session = this.#session;
-    if (session.parent) return;
+    this.#root.#sharers.add(this);
+    if (this.#root !== this) return;
     const before = new Map(this.#own.map((connection) => [JSON.stringify(connection.server), connection]));
-    this.#own = session.place.setup.mcpServers.map((server) => {
+    this.#own = this.parts.workplace.setup.mcpServers.map((server) => {
       const kept = before.get(JSON.stringify(server));
-      if (before.delete(JSON.stringify(server))) return kept!;
+      if (kept && before.delete(JSON.stringify(server))) return kept;
       this.#awaited = false;
       const connection: Connection = new Connection(
         server,
-        this.#special.routes(server),
-        session,
+        this.special.routes(server),
+        this.parts,
         () => this.#changed(connection),
       );
       return connection;
     });
     for (const gone of before.values()) void gone.disconnect();
     // At first, pi's start goes before them.
-    if (session.pi.running) this.#connectAll();
+    if (this.parts.pi.running) this.#connectAll();
   }
 
   piStarted(): void {
-    setImmediate(() => this.#session.closed || this.#connectAll());
+    setImmediate(() => this.parts.self.closed || this.#connectAll());
   }
 
-  async beforeTurn({ signal }: Turn): Promise<void> {
+  async beforeTurn({ signal }: Turn, kind: TurnKind): Promise<void> {
+    if (kind !== "prompt") return;
     this.#connectAll();
     if (this.#awaited) return;
     await abortable(within(FIRST_PROMPT_WAIT_MS, Promise.all(this.#own.map(({ connecting }) => connecting))), signal);
@@ -73,8 +81,8 @@ export class McpHub implements Feature {
     for (const connection of this.#own) if (!connection.link) this.#report(connection, "has not answered yet");
   }
 
-  tools(): HostedTool[] {
-    const ordinary = this.connections.filter((connection) => connection.link && !this.#special.claims(connection));
+  tools(): FeatureTool[] {
+    const ordinary = this.connections.filter((connection) => connection.link && !this.special.claims(connection));
     // This is asked at each call, and a server replaces its list whenever it changes.
     const from = ordinary.map(({ tools }) => tools);
     const cached = this.#tools;
@@ -82,7 +90,7 @@ export class McpHub implements Feature {
       return cached.tools;
     }
     const taken = new Set<string>();
-    const byServer = ordinary.map((connection) => serverTools(connection, this.#session, taken));
+    const byServer = ordinary.map((connection) => serverTools(connection, this.parts, taken));
     let listed = 0;
     const tools = byServer.sort((a, b) => a.length - b.length).flatMap((tools) => {
       const deferred = (listed += tools.length) > MAX_LISTED_TOOLS;
@@ -96,6 +104,7 @@ export class McpHub implements Feature {
     return describeMcpCall(name, input);
   }
 
+  /** Lines of Markdown for `/mcp`. */
   servers(): string[] {
     return this.connections.map(({ server, link, tools, problem }) =>
       `${code(server.name)} (${server.type}): ${
@@ -108,17 +117,13 @@ export class McpHub implements Feature {
     );
   }
 
-  /** The set-up that follows a reload connects them again. */
-  reload(): Promise<void> {
-    return this.close();
-  }
-
   sleep(): void {
     void this.close();
   }
 
   async close(): Promise<void> {
     this.#awaited = false;
+    if (this.#root !== this) this.#root.#sharers.delete(this);
     await Promise.all(this.#own.map((connection) => connection.disconnect()));
   }
 
@@ -127,15 +132,14 @@ export class McpHub implements Feature {
   }
 
   #changed(connection: Connection): void {
-    const session = this.#session;
     if (connection.link) this.#reported.delete(connection);
     else this.#report(connection, "is not available", connection.problem);
-    for (const other of [session, ...session.host.children.values()]) if (other.root === session) other.syncSoon();
+    for (const hub of this.#sharers) hub.parts.conversation.syncSoon();
   }
 
   #report(connection: Connection, what: string, why?: string): void {
     if (this.#reported.has(connection)) return;
     this.#reported.add(connection);
-    this.#session.notify("warning", `The MCP server "${connection.server.name}" ${what}; Pier keeps trying`, why);
+    this.parts.out.notify("warning", `The MCP server "${connection.server.name}" ${what}; Pier keeps trying`, why);
   }
 }

@@ -1,13 +1,14 @@
 /** An MCP server's tools and resources, as tools for the model. @module */
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/client";
-import type { Input, ToolResult } from "../../channel/protocol.ts";
+import * as z from "zod";
 import { sha256 } from "../../base/disk.ts";
-import { withHint } from "../../session/transcript/cards.ts";
+import type { Input, ToolResult } from "../../channel/protocol.ts";
+import { plainAction } from "../../permissions/action.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Card } from "../../session/events.ts";
-import { type HostedCall, type HostedTool, parameters, textResult } from "../../session/feature.ts";
-import { toolAccess } from "../../permissions/modes.ts";
-import type { Session } from "../../session/session.ts";
-import type { CallOptions } from "./client.ts";
+import { defineTool, type FeatureTool, NO_ARGUMENTS, type ToolRun } from "../../session/tool.ts";
+import { withHint } from "../../session/transcript/cards.ts";
+import type { Caller, CallOptions } from "./caller.ts";
 import type { Connection } from "./connection.ts";
 
 /** The longest name that every provider takes. */
@@ -15,58 +16,58 @@ const NAME_LENGTH = 64;
 const MAX_RESULT_LENGTH = 100_000;
 const VIEWABLE = /^image\/(png|jpeg|gif|webp)$/;
 
+const RESOURCE = z.object({ uri: z.string() });
+
 /** @param taken The names already given out. */
-export function serverTools(connection: Connection, session: Session, taken: Set<string>): HostedTool[] {
-  const hosted = (
-    tool: Pick<Tool, "name" | "description" | "title"> & { inputSchema: Input },
-    reads: boolean,
-    run: HostedTool["run"],
-  ): HostedTool => {
-    const name = modelName(`mcp__${connection.server.name}__${tool.name}`, taken);
-    return { ...declarationOf(tool), name, access: () => toolAccess(name, reads ? "read" : "other"), run };
-  };
-  const tools = connection.tools.map((tool) =>
-    hosted(
-      tool,
-      tool.annotations?.readOnlyHint === true,
-      async (call) => toolResult(await connection.call(tool.name, call.input, callOptions(session, call))),
-    )
-  );
+export function serverTools(
+  connection: Connection,
+  caller: Caller & Needs<"cards">,
+  taken: Set<string>,
+): FeatureTool[] {
+  const nameOf = (tool: string): string => modelName(`mcp__${connection.server.name}__${tool}`, taken);
+  const tools = connection.tools.map((tool): FeatureTool => {
+    const name = nameOf(tool.name);
+    return {
+      ...declarationOf(tool),
+      name,
+      action: () => plainAction(name, tool.annotations?.readOnlyHint === true ? "read" : "other"),
+      run: async (call) => toolResult(await connection.call(tool.name, call.input, callOptions(caller, call))),
+    };
+  });
   if (!connection.link?.client.getServerCapabilities()?.resources) return tools;
 
-  const listing = {
-    name: "list_resources",
+  const listing = defineTool({
+    name: nameOf("list_resources"),
     description: "List this server's resources and their URI templates.",
-    inputSchema: parameters({}),
-  };
-  const reading = {
-    name: "read_resource",
-    description: "Read one of this server's resources.",
-    inputSchema: parameters({ uri: { type: "string" } }, ["uri"]),
-  };
-  return [
-    ...tools,
-    hosted(listing, true, ({ signal }) =>
+    schema: NO_ARGUMENTS,
+    action: "read",
+    run: ({ signal }) =>
       connection.use(async ({ client }) => {
         const [{ resources }, templates] = await Promise.all([
           client.listResources({}, { signal }),
           client.listResourceTemplates({}, { signal }).catch(() => undefined),
         ]);
-        return toolResult(
-          textResult(JSON.stringify({ resources, templates: templates?.resourceTemplates })) as CallToolResult,
-        );
-      })),
-    hosted(reading, true, ({ input, signal }) =>
+        const text = JSON.stringify({ resources, templates: templates?.resourceTemplates });
+        return toolResult({ content: [{ type: "text", text }] });
+      }),
+  });
+  const reading = defineTool({
+    name: nameOf("read_resource"),
+    description: "Read one of this server's resources.",
+    schema: RESOURCE,
+    action: "read",
+    run: ({ input, signal }) =>
       connection.use(async ({ client }) => {
-        const { contents } = await client.readResource({ uri: String(input.uri) }, { signal });
+        const { contents } = await client.readResource(input, { signal });
         return toolResult({ content: contents.map((resource) => ({ type: "resource", resource })) });
-      })),
-  ];
+      }),
+  });
+  return [...tools, listing, reading];
 }
 
 export function declarationOf(
   { name, title, description, inputSchema }: Pick<Tool, "name" | "description" | "title"> & { inputSchema: Input },
-): Pick<HostedTool, "description" | "parameters"> {
+): Pick<FeatureTool, "description" | "parameters"> {
   const { $schema: _dialect, ...schema } = inputSchema;
   return { description: description || title || name, parameters: { type: "object", properties: {}, ...schema } };
 }
@@ -81,11 +82,11 @@ export function modelName(wanted: string, taken: Set<string>): string {
   return name;
 }
 
-export function callOptions(session: Session, { card, signal }: HostedCall): CallOptions {
+export function callOptions(caller: Caller & Needs<"cards">, { card, signal }: ToolRun): CallOptions {
   return {
-    session,
+    caller,
     signal,
-    onProgress: (text) => session.transcript.cards.update(card, { content: [{ type: "text", text }] }),
+    onProgress: (text) => caller.cards.update(card, { content: [{ type: "text", text }] }),
   };
 }
 

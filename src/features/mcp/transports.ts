@@ -1,5 +1,4 @@
 /** The ways to reach an MCP server. @module */
-import { ChildProcess } from "node:child_process";
 import {
   type JSONRPCMessage,
   SSEClientTransport,
@@ -7,27 +6,23 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import type { Input } from "../../channel/protocol.ts";
+import { userEnvironment } from "../../base/environment.ts";
 import { messageOf } from "../../base/failure.ts";
 import { fetchAsUser } from "../../base/http.ts";
+import { spawnInGroups } from "../../base/patches.ts";
 import { killTree } from "../../base/processes.ts";
 import { tail } from "../../base/text.ts";
-import { userEnvironment } from "../../base/environment.ts";
 import { endWithUs } from "../../base/watchdog.ts";
-import type { Session } from "../../session/session.ts";
+import type { Input } from "../../channel/protocol.ts";
 import type { McpServer } from "../../session/setup.ts";
+import type { Caller, McpParts } from "./caller.ts";
 
 /** A server gets these beside the SDK's few and its own, but not the user's API keys. */
 const PASSED_ON =
   /^((https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|LANG|LC_\w+|TMPDIR|XDG_\w+|DISPLAY)$/i;
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 
-// In the adapter only the SDK spawns this way. As a group, a server behind `npx` can be ended whole.
-const prototype = ChildProcess.prototype as ChildProcess & { spawn(options: object): unknown };
-const { spawn } = prototype;
-prototype.spawn = function (options) {
-  return spawn.call(this, { ...options, detached: Deno.build.os !== "windows" });
-};
+spawnInGroups();
 
 export interface Route {
   transport: Transport;
@@ -37,41 +32,43 @@ export interface Route {
   release(): void;
 }
 
-export function routeTo(server: McpServer, session: Session, caller: () => Session): Route {
+export function routeTo(server: McpServer, parts: McpParts, caller: () => Caller): Route {
   const plain = (transport: Transport): Route => ({ transport, lastWords: () => "", release() {} });
-  if (server.type === "acp") return plain(overAcp(server.serverId, session, caller));
-  if (server.type === "stdio") return overStdio(server, session);
+  if (server.type === "acp") return plain(overAcp(server.serverId, parts, caller));
+  if (server.type === "stdio") return overStdio(server, parts);
   const options = { requestInit: { headers: server.headers }, fetch: fetchAsUser };
   return plain(
     new (server.type === "http" ? StreamableHTTPClientTransport : SSEClientTransport)(new URL(server.url), options),
   );
 }
 
-function overStdio({ command, args, env }: Extract<McpServer, { type: "stdio" }>, session: Session): Route {
+function overStdio({ command, args, env }: Extract<McpServer, { type: "stdio" }>, { workplace }: McpParts): Route {
   const inherited = Object.entries(userEnvironment()).filter(([name]) => PASSED_ON.test(name));
   const transport = new StdioClientTransport({
     command,
     args,
     env: { ...Object.fromEntries(inherited), ...env },
-    cwd: session.place.piFolder(),
+    cwd: workplace.piFolder(),
     stderr: "pipe",
     maxBufferSize: MAX_MESSAGE_BYTES,
   });
   let stderr = "";
-  let release = (): void => {};
+  const held = new DisposableStack();
   transport.stderr?.on("data", (chunk) => stderr = tail(stderr + chunk, 4096));
   const start = transport.start.bind(transport);
   transport.start = async () => {
     await start();
-    const pid = transport.pid!;
-    const unguard = endWithUs(pid);
-    release = () => (release = () => {}, unguard(), killTree(pid));
+    const { pid } = transport;
+    if (pid === null) return;
+    if (held.disposed) return killTree(pid);
+    held.defer(() => killTree(pid));
+    held.defer(endWithUs(pid));
   };
-  return { transport, lastWords: () => stderr, release: () => release() };
+  return { transport, lastWords: () => stderr, release: () => held.dispose() };
 }
 
 /** Over ACP each request stands alone, with the notifications that belong to it. */
-function overAcp(serverId: string, { editor }: Session, caller: () => Session): Transport {
+function overAcp(serverId: string, { editor }: McpParts, caller: () => Caller): Transport {
   const open = new Map<unknown, AbortController>();
   const deliver = (message: object): void => transport.onmessage?.({ jsonrpc: "2.0", ...message } as JSONRPCMessage);
   const transport: Transport = {
@@ -82,8 +79,8 @@ function overAcp(serverId: string, { editor }: Session, caller: () => Session): 
       if (method === undefined || id === undefined) return Promise.resolve();
       const request = new AbortController();
       open.set(id, request);
-      const asker = caller();
-      const sessionId = (editor.can.childSessions ? asker : asker.root).id || undefined;
+      const { self } = caller();
+      const sessionId = (editor.can.childSessions ? self.id : self.rootId) || undefined;
       const onNotification = (method: string, inner: Input = {}): void => {
         // The editor knows the request by its own id, and the client by this one.
         const key = "io.modelcontextprotocol/subscriptionId";

@@ -42,10 +42,11 @@ export function isUsual(root: Root<"local">, places: LocalPlaces): boolean {
 export function loadLocalRoot(root: Root<"local">, places: LocalPlaces, discover: boolean): Provided {
   const provided = nothingProvided();
   const problems: string[] = [];
-  const existing = (paths: (string | undefined)[]): string[] =>
-    paths.filter((path): path is string =>
-      path !== undefined && (Boolean(stat(path)) || (problems.push(`${path} does not exist`), false))
-    );
+  const existing = (paths: (string | undefined)[]): string[] => {
+    const given = paths.filter((path) => path !== undefined);
+    problems.push(...given.filter((path) => !stat(path)).map((path) => `${path} does not exist`));
+    return given.filter(stat);
+  };
   const listed = (paths: string[]): string[] => existing(paths.map((path) => resolve(places.base, expandHome(path))));
 
   const { cwd, agentDir } = discover ? placesOf(root, places) : {};
@@ -58,8 +59,8 @@ export function loadLocalRoot(root: Root<"local">, places: LocalPlaces, discover
   );
 
   for (const path of [...context, ...listed(root.paths.agentsFiles)]) {
-    const info = stat(path)!;
-    if (!info.isFile || info.size > LIMITS.fileBytes) problems.push(`${path} is not a file of at most 1 MiB`);
+    const info = stat(path);
+    if (!info?.isFile || info.size > LIMITS.fileBytes) problems.push(`${path} is not a file of at most 1 MiB`);
     else provided.contextFiles.push({ path, content: new TextDecoder().decode(Deno.readFileSync(path)) });
   }
   provided.skills = [...found("skills"), ...listed(root.paths.skills)];

@@ -1,31 +1,35 @@
 /** The manifest as a feature. Invariant: without the user's saved yes, a project's manifest is not even read. @module */
 import { dirname, join, resolve } from "node:path";
 import { expandHome, stat, statePath } from "../../base/disk.ts";
-import { resourceSummary } from "../commands/status.ts";
+import { plural } from "../../base/text.ts";
+import type { Needs } from "../../session/context.ts";
 import type { Feature, LaunchNeeds } from "../../session/feature.ts";
-import type { Session } from "../../session/session.ts";
+import type { Turn, TurnKind } from "../../session/turn/turn.ts";
 import type { Composed } from "./compose.ts";
 
 export class Resources implements Feature {
-  readonly #session: Session;
   #composed?: Composed;
   #summaryDue = false;
+  #usesProjectFile = false;
 
-  constructor(session: Session) {
-    this.#session = session;
-  }
+  constructor(
+    private readonly needs: Needs<"folders" | "out" | "pi" | "workplace">,
+    private readonly parent?: Resources,
+  ) {}
 
   needsTrust(): boolean {
-    const { place: { setup }, host } = this.#session;
+    const { workplace: { setup }, folders } = this.needs;
     return !setup.extras.manifest && Boolean(stat(this.#projectFile)) &&
-      host.catalog.folders.savedTrust(setup.cwd) !== false && !this.#usesProjectFile;
+      folders.savedTrust(setup.cwd) !== false && !this.#usesProjectFile;
   }
 
   async setUp(): Promise<LaunchNeeds | undefined> {
-    const session = this.#session;
-    if (session.parent) return { args: (this.#composed = session.root.feature(Resources).#composed)?.args };
-    const { cwd: project, extras: { manifest: given } } = session.place.setup;
-    const { folders } = session.host.catalog;
+    const { folders, out, workplace } = this.needs;
+    if (this.parent) {
+      this.#composed = this.parent.#composed;
+      return { args: this.#composed?.args };
+    }
+    const { cwd: project, extras: { manifest: given } } = workplace.setup;
     const file = typeof given === "string"
       ? resolve(project, expandHome(given))
       : given
@@ -42,21 +46,30 @@ export class Resources implements Feature {
     this.#usesProjectFile = file === this.#projectFile;
     this.#summaryDue = manifest.diagnostics;
     for (const { id, problem } of this.#composed.problems) {
-      session.notify("warning", `The manifest's root "${id}" did not load in full`, problem);
+      out.notify("warning", `The manifest's root "${id}" did not load in full`, problem);
     }
     return { args: this.#composed.args, scratch: manifest.mode === "none" };
   }
 
   loadout: Feature["loadout"] = () => ({ contextFiles: this.#composed?.contextFiles });
 
-  beforeTurn(): void {
-    if (this.#summaryDue) this.#session.notify("info", `Resources: ${resourceSummary(this.#session)}`);
+  beforeTurn(_turn: Turn, kind: TurnKind): void {
+    if (kind !== "prompt" || !this.#summaryDue) return;
+    this.needs.out.notify("info", `Resources: ${this.summary()}`);
     this.#summaryDue = false;
   }
 
-  #usesProjectFile = false;
+  summary(): string {
+    const { contextFiles, skills, prompts, extensions } = this.needs.pi.info.resources;
+    return [
+      plural(contextFiles.length + (this.#composed?.contextFiles.length ?? 0), "context file"),
+      plural(skills.length, "skill"),
+      plural(prompts.length, "prompt template"),
+      plural(extensions.length, "extension"),
+    ].join(", ");
+  }
 
   get #projectFile(): string {
-    return join(this.#session.place.setup.cwd, ".pi-acp.yaml");
+    return join(this.needs.workplace.project, ".pi-acp.yaml");
   }
 }

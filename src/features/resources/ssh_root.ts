@@ -1,9 +1,9 @@
 /** A root on another machine. Invariant: the remote command is always `sh`, and paths reach it only as quoted words. @module */
 import { posix } from "node:path";
 import { ignore } from "../../base/async.ts";
+import { userEnvironment } from "../../base/environment.ts";
 import { killTree } from "../../base/processes.ts";
 import { oneLine } from "../../base/text.ts";
-import { userEnvironment } from "../../base/environment.ts";
 import type { Root } from "./manifest.ts";
 import { type Fetched, KINDS, LIMITS, type Provided, readAtMost, stage, withLastGood } from "./staging.ts";
 
@@ -68,7 +68,10 @@ async function runRemotely({ host, user, port }: Root<"ssh">, script: string): P
     stderr: "piped",
   }).spawn();
   let late = false;
-  const timer = setTimeout(() => (late = true, killTree(child.pid)), LIMITS.ms);
+  const timer = setTimeout(() => {
+    late = true;
+    killTree(child.pid);
+  }, LIMITS.ms);
   const stderr = readAtMost(child.stderr, LIMITS.fileBytes).catch(ignore);
   new Blob([script]).stream().pipeTo(child.stdin).catch(ignore);
   try {

@@ -35,7 +35,7 @@ export async function withLastGood<T>(
   const path = statePath("cache", "roots", `${sha256(JSON.stringify(key))}.json`);
   const last = readJson<{ at: number; value: T }>(path);
   const age = Date.now() - (last?.at ?? -Infinity);
-  if (age >= 0 && age < ttlSeconds * 1000) return { value: last!.value };
+  if (age >= 0 && age < ttlSeconds * 1000) return { value: last?.value };
   try {
     const value = await fetch();
     await Promise.try(() => writeAtomically(path, JSON.stringify({ at: Date.now(), value }))).catch(

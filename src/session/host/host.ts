@@ -11,59 +11,63 @@ import { readSessionFile, type SessionFile } from "../../history/session_file.ts
 import type { Launch, PiLauncher } from "../../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../../pi/process.ts";
 import { folderKey } from "../../workspace/roots.ts";
+import type { SessionContext } from "../context.ts";
 import type { Editor } from "../editor.ts";
 import type { Ending } from "../events.ts";
-import type { FeatureFactory } from "../feature.ts";
-import { Providers } from "./providers.ts";
-import { Session } from "../session.ts";
+import type { FeatureSet } from "../feature.ts";
+import type { SessionHandle } from "../handle.ts";
+import { Session, type SessionHost } from "../session.ts";
 import type { SessionSettings, Setup } from "../setup.ts";
+import { Providers } from "./providers.ts";
 import { Sleep } from "./sleep.ts";
 
-export interface Runtime {
+export interface Runtime<F> {
   settings: SessionSettings;
   launcher: PiLauncher;
-  features: FeatureFactory[];
+  createFeatures(context: SessionContext, parent?: F): F;
 }
 
 const MAX_SESSIONS = 200;
 /** An editor that has opened a session often prompts at once, and a starting standby would slow that down. */
 const STANDBY_DELAY_MS = { idle: 40, busy: 1000 };
 
-export class Sessions {
+export class Host<F extends FeatureSet> implements SessionHost<F> {
   readonly settings: SessionSettings;
-  readonly features: FeatureFactory[];
+  readonly createFeatures: Runtime<F>["createFeatures"];
+  readonly folders: SessionFolders;
   readonly editor: Editor;
   readonly catalog: Catalog;
   readonly providers: Providers = new Providers();
   /** Subagents at any depth, by id. */
-  readonly children = new Map<string, Session>();
+  readonly children = new Map<string, Session<F>>();
   /** Told when a session opens, closes or changes state. */
-  readonly watchers = new Set<(session: Session, ending?: Ending) => void>();
+  readonly watchers = new Set<(session: SessionHandle<F>, ending?: Ending) => void>();
   readonly #launcher: PiLauncher;
-  readonly #open = new Map<string, { session: Session; lock: Disposable }>();
-  readonly #opening = new Set<Session>();
+  readonly #open = new Map<string, { session: Session<F>; lock: Disposable }>();
+  readonly #opening = new Set<Session<F>>();
   readonly #lanes = new Map<string, Lane>();
   readonly #sleep: Sleep;
   #standbyTimer?: ReturnType<typeof setTimeout>;
 
-  constructor({ settings, launcher, features }: Runtime, editor: Editor) {
+  constructor({ settings, launcher, createFeatures }: Runtime<F>, editor: Editor) {
     this.settings = settings;
-    this.features = features;
+    this.createFeatures = createFeatures;
     this.editor = editor;
     this.#launcher = launcher;
-    this.catalog = new Catalog(new SessionFolders(settings.piArgs));
+    this.folders = new SessionFolders(settings.piArgs);
+    this.catalog = new Catalog(this.folders);
     this.#sleep = new Sleep(settings.idleSleep * 60_000);
   }
 
-  get open(): Session[] {
+  get open(): SessionHandle<F>[] {
     return [...this.#open.values()].map(({ session }) => session).filter((session) => !session.closed);
   }
 
-  get piArgs(): string[] {
-    return this.settings.piArgs;
+  find(id: string): SessionHandle<F> | undefined {
+    return this.#find(id);
   }
 
-  find(id: string): Session | undefined {
+  #find(id: string): Session<F> | undefined {
     const session = this.#open.get(id)?.session;
     return session?.closed ? undefined : session;
   }
@@ -74,12 +78,31 @@ export class Sessions {
   }
 
   /** An open session that the editor may make requests of. */
-  get(id: string): Session {
+  get(id: string): SessionHandle<F> {
     this.refuseChild(id);
-    const session = this.find(id);
+    const session = this.#find(id);
     if (!session) throw sessionNotFound(id);
     this.#sleep.touch(session);
     return session;
+  }
+
+  /** The same, or a subagent's session. */
+  getAny(id: string): SessionHandle<F> {
+    return this.children.get(id) ?? this.get(id);
+  }
+
+  /** Cancels a session's turns, or stops a subagent. */
+  cancel(id: string): void {
+    const parent = this.children.get(id)?.parent;
+    if (parent) parent.cancelCall(id);
+    else this.find(id)?.turns.cancel();
+  }
+
+  /** A stored session that can be replayed without a pi. */
+  unopened(stored: Stored): { session: Pick<Session<F>, "replay" | "closeFeatures">; file: SessionFile } {
+    const file = readSessionFile(stored.path);
+    const setup = { cwd: stored.cwd, additionalDirectories: [], mcpServers: [], extras: {} };
+    return { session: new Session(this, { setup, editor: this.editor, file }), file };
   }
 
   refuseChild(id: string): void {
@@ -90,12 +113,12 @@ export class Sessions {
 
   stored(id: string, cwd?: string): Stored {
     this.refuseChild(id);
-    const stored = this.catalog.find(id, cwd ?? this.find(id)?.place.setup.cwd);
+    const stored = this.catalog.find(id, cwd ?? this.find(id)?.workplace.project);
     if (!stored) throw sessionNotFound(id);
     return stored;
   }
 
-  async create(setup: Setup, signal: AbortSignal): Promise<Session> {
+  async create(setup: Setup, signal: AbortSignal): Promise<SessionHandle<F>> {
     return await this.#admit({ setup }, signal, async (session) => {
       await session.setUp();
       const { modelsProblem } = session.pi.info;
@@ -104,7 +127,7 @@ export class Sessions {
           ? new Failure("refused", `Cannot start a session as pi has no model: ${modelsProblem}`)
           : new Failure("auth", "Cannot start a session as no model has a credential");
       }
-      if (modelsProblem) session.notify("warning", "Some of pi's models did not load", modelsProblem);
+      if (modelsProblem) session.out.notify("warning", "Some of pi's models did not load", modelsProblem);
       return lockSession(session.id, this.editor.can.name);
     });
   }
@@ -114,9 +137,9 @@ export class Sessions {
     id: string,
     setup: Setup,
     { beforeReplay, signal }: { beforeReplay?(): void; signal: AbortSignal },
-  ): Promise<Session> {
+  ): Promise<SessionHandle<F>> {
     return this.inOrder(id, async () => {
-      const open = this.find(id);
+      const open = this.#find(id);
       if (open) return await this.#reuse(open, setup, beforeReplay);
       const stored = this.stored(id, setup.cwd);
       using held = new DisposableStack();
@@ -139,7 +162,7 @@ export class Sessions {
   /** Cancels at once; the rest waits for an open or a rename that is under way. */
   close(id: string): Promise<void> {
     this.refuseChild(id);
-    this.find(id)?.close().catch(ignore);
+    this.#find(id)?.close().catch(ignore);
     return this.inOrder(id, () => this.closeNow(id));
   }
 
@@ -186,7 +209,10 @@ export class Sessions {
   /** Asks a pi of no session, which has just read the credentials. */
   async probe<T>(ask: (pi: PiProcess) => Promise<T>): Promise<T> {
     const listener = { calls: {} as PiListener["calls"], event: ignore, exited: ignore, backlog: ignore };
-    const pi = await this.launch({ cwd: homeDir(), args: [...this.piArgs, "--no-session", "--no-approve"] }, listener);
+    const pi = await this.launch(
+      { cwd: homeDir(), args: [...this.settings.piArgs, "--no-session", "--no-approve"] },
+      listener,
+    );
     try {
       await pi.listening;
       await pi.extension.call("routeProviders", this.providers.routes);
@@ -196,13 +222,13 @@ export class Sessions {
     }
   }
 
-  touch(session: Session): void {
+  touch(session: Session<F>): void {
     if (session.parent) return;
     if (this.#open.has(session.id)) this.#sleep.touch(session);
     for (const watcher of this.watchers) watcher(session);
   }
 
-  turnEnded(session: Session, ending: Ending): void {
+  turnEnded(session: Session<F>, ending: Ending): void {
     if (this.#standbyTimer) this.#replenishAfter(0);
     for (const watcher of this.watchers) watcher(session, ending);
   }
@@ -220,8 +246,8 @@ export class Sessions {
   async #admit(
     options: { setup: Setup; file?: SessionFile },
     signal: AbortSignal,
-    start: (session: Session) => Promise<Disposable>,
-  ): Promise<Session> {
+    start: (session: Session<F>) => Promise<Disposable>,
+  ): Promise<Session<F>> {
     if (this.#open.size + this.#opening.size >= MAX_SESSIONS) {
       throw new Failure("refused", `Cannot open more than ${MAX_SESSIONS} sessions at once: close one first`);
     }
@@ -233,9 +259,8 @@ export class Sessions {
       const lock = await start(session);
       this.#open.set(session.id, { session, lock });
       if (session.closed) {
-        await this.closeNow(session.id).then(() =>
-          Promise.reject(new Failure("cancelled", "The request was cancelled"))
-        );
+        await this.closeNow(session.id);
+        throw new Failure("cancelled", "The request was cancelled");
       }
       this.touch(session);
       return session;
@@ -248,21 +273,21 @@ export class Sessions {
     }
   }
 
-  async #reuse(session: Session, setup: Setup, beforeReplay?: () => void): Promise<Session> {
+  async #reuse(session: Session<F>, setup: Setup, beforeReplay?: () => void): Promise<Session<F>> {
     const replay = beforeReplay !== undefined;
-    checkFolder(session.place.setup.cwd, setup);
-    if (!replay && JSON.stringify(setup) === JSON.stringify(session.place.setup)) return session;
+    checkFolder(session.workplace.project, setup);
+    if (!replay && JSON.stringify(setup) === JSON.stringify(session.workplace.setup)) return session;
     await session.turns.inOrder(async () => {
       // The replay will show whatever a restart finds in the file.
-      if (replay) session.feed.hold("unannounced");
+      if (replay) session.out.hold("unannounced");
       try {
-        await session.setUp(setup);
-        const file = replay ? session.read() : undefined;
-        if (replay) session.feed.dropHistory();
+        await session.setUp({ setup });
+        const file = replay ? session.journal.read() : undefined;
+        if (replay) session.out.dropHistory();
         beforeReplay?.();
         if (file) await session.replay(file);
       } catch (error) {
-        session.feed.release("unannounced");
+        session.out.release("unannounced");
         throw error;
       }
     });

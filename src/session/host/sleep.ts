@@ -2,53 +2,52 @@
 import { MAX_TIMER_MS } from "../../base/async.ts";
 import { logFailure } from "../../base/log.ts";
 import { isRunning } from "../../base/processes.ts";
-import type { Session } from "../session.ts";
+import type { TaskRecord } from "../../history/records.ts";
+import type { Needs } from "../context.ts";
+
+type Sleeper = Needs<"asker" | "pi" | "turns"> & { tasks: TaskRecord[]; sleep(): Promise<void> };
 
 const KEPT_AWAKE = 3;
 
 export class Sleep {
-  readonly #idleMs: number;
   /** When each session was last used, the least recent first. */
-  readonly #used = new Map<Session, number>();
+  readonly #used = new Map<Sleeper, number>();
   #timer?: ReturnType<typeof setTimeout>;
 
-  constructor(idleMs: number) {
-    this.#idleMs = idleMs;
-  }
+  constructor(private readonly idleMs: number) {}
 
-  touch(session: Session): void {
+  touch(session: Sleeper): void {
     this.#used.delete(session);
     this.#used.set(session, Date.now());
-    if (this.#used.size > KEPT_AWAKE && this.#idleMs < MAX_TIMER_MS) this.#schedule(0);
+    if (this.#used.size > KEPT_AWAKE && this.idleMs < MAX_TIMER_MS) this.#schedule(0);
   }
 
-  forget(session: Session): void {
+  forget(session: Sleeper): void {
     this.#used.delete(session);
   }
 
   #schedule(atLeastMs: number): void {
     clearTimeout(this.#timer);
-    const waits = this.#candidates().map(([, used]) => used + this.#idleMs - Date.now());
+    const waits = this.#candidates().map(([, used]) => used + this.idleMs - Date.now());
     if (waits.length === 0) return;
     this.#timer = setTimeout(() => this.#sweep(), Math.min(...waits.map((ms) => ms > 0 ? ms : atLeastMs)));
   }
 
   #sweep(): void {
     for (const [session, used] of this.#candidates()) {
-      if (Date.now() - used < this.#idleMs || hasWork(session)) continue;
-      for (const feature of session.features) feature.sleep?.();
-      session.pi.sleep().catch(logFailure("put a session to sleep"));
+      if (Date.now() - used >= this.idleMs && !hasWork(session)) {
+        session.sleep().catch(logFailure("put a session to sleep"));
+      }
     }
     // One that is overdue but working is looked at again after as long once more.
-    this.#schedule(Math.max(this.#idleMs, 1000));
+    this.#schedule(Math.max(this.idleMs, 1000));
   }
 
-  #candidates(): [Session, number][] {
-    return [...this.#used].slice(0, -KEPT_AWAKE).filter(([session]) => session.pi.running);
+  #candidates(): [Sleeper, number][] {
+    return [...this.#used].slice(0, -KEPT_AWAKE).filter(([session]) => !session.pi.asleep);
   }
 }
 
-function hasWork({ turns, questions, tasks, pi }: Session): boolean {
-  return !turns.idle || questions.pending || tasks.some(({ state }) => state === "running") ||
-    [...pi.running?.children ?? []].some(isRunning);
+function hasWork({ turns, asker, tasks, pi }: Sleeper): boolean {
+  return !turns.idle || asker.pending || tasks.length > 0 || [...pi.running?.children ?? []].some(isRunning);
 }

@@ -1,36 +1,24 @@
 /** Asks the user to open a link, for extensions and for MCP servers. @module */
 import { Failure } from "../../base/failure.ts";
 import { isLoopback } from "../../base/http.ts";
-import type { ElicitationAnswer } from "../editor.ts";
-import type { Feature } from "../feature.ts";
-import { MAX_OPEN_QUESTIONS } from "./asker.ts";
-import type { Session } from "../session.ts";
+import type { Editor, ElicitationAnswer } from "../editor.ts";
+import { type Asker, MAX_OPEN_QUESTIONS } from "./asker.ts";
 
-export class Links implements Feature {
-  readonly #session: Session;
+export class Links {
   /** Links that are being offered, or that the user has opened and whose business is not complete. */
   readonly #pending = new Set<string>();
 
-  readonly bus: Feature["bus"] = {
-    "acp:elicitation:url": (params) => this.offer((params ?? {}) as { url: unknown; message: unknown }),
-    "acp:elicitation:complete": (params) => ({
-      completed: this.complete(String((params as { elicitationId?: string })?.elicitationId)),
-    }),
-  };
-
-  constructor(session: Session) {
-    this.#session = session;
-  }
+  constructor(private readonly parts: { asker: Asker; editor: Editor }) {}
 
   async offer(
-    { url, message }: { url: unknown; message: unknown },
+    { url, message }: { url?: unknown; message?: unknown },
     signal?: AbortSignal,
   ): Promise<{ action: ElicitationAnswer["action"]; elicitationId: string }> {
     const { href } = safeUrl(url);
     if (typeof message !== "string" || !message.trim()) {
       throw new Failure("invalid", "Cannot offer a link without a message");
     }
-    if (!this.#session.editor.can.urls) {
+    if (!this.parts.editor.can.urls) {
       throw new Failure("refused", "Cannot offer a link as this editor has no URL elicitation");
     }
     if (this.#pending.size >= MAX_OPEN_QUESTIONS) {
@@ -38,14 +26,14 @@ export class Links implements Feature {
     }
     const elicitationId = crypto.randomUUID();
     this.#pending.add(elicitationId);
-    const { action } = await this.#session.questions.elicit({ mode: "url", url: href, message, elicitationId }, signal);
+    const { action } = await this.parts.asker.elicit({ mode: "url", url: href, message, elicitationId }, signal);
     if (action !== "accept") this.#pending.delete(elicitationId);
     return { action, elicitationId };
   }
 
   complete(elicitationId: string): boolean {
     const known = this.#pending.delete(elicitationId);
-    if (known) this.#session.editor.completeElicitation(elicitationId);
+    if (known) this.parts.editor.completeElicitation(elicitationId);
     return known;
   }
 }

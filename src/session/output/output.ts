@@ -1,9 +1,10 @@
 /**
- * Holds a session's events back while the editor would drop them, and lets them go in order.
+ * A session's events on their way to the editor. It holds them back while the editor would drop them, and lets them go in order.
  * Invariant: all that is left out is either superseded, or marked as missing. @module
  */
 import { plural, tail } from "../../base/text.ts";
-import type { SessionEvent } from "../events.ts";
+import type { TaskRecord } from "../../history/records.ts";
+import type { Notice, SessionEvent, WorkState } from "../events.ts";
 
 /** Even an editor that drops output between turns takes these at any time. */
 const STATUS_EVENTS = new Set<SessionEvent["type"]>(["options", "commands", "title", "usage"]);
@@ -15,8 +16,7 @@ const SKIPPED = "\n[Output skipped]\n";
 /** Why events are held: the editor has not been given the session yet, or it listens only during a prompt. */
 export type Hold = "unannounced" | "between_turns";
 
-export class Feed {
-  readonly #deliver: (event: SessionEvent) => void;
+export class Output {
   readonly #holds = new Set<Hold>(["unannounced"]);
   #held: SessionEvent[] = [];
   /** By card, its last held event, into which a later one of that kind is merged. */
@@ -24,8 +24,9 @@ export class Feed {
   #notices = 0;
   #audible = Promise.withResolvers<void>();
 
-  constructor(deliver: (event: SessionEvent) => void) {
-    this.#deliver = deliver;
+  /** @param deaf Whether the editor drops what comes between turns. */
+  constructor(private readonly deliver: (event: SessionEvent) => void, private readonly deaf = false) {
+    if (deaf) this.hold("between_turns");
   }
 
   /** Resolves when the editor would see a question. */
@@ -35,12 +36,26 @@ export class Feed {
 
   show(event: SessionEvent): void {
     if (this.#holds.size === 0 || (!this.#holds.has("unannounced") && STATUS_EVENTS.has(event.type))) {
-      this.#deliver(event);
+      this.deliver(event);
     } else if (!this.#merge(event)) this.#keep(event);
   }
 
-  holds(reason: Hold): boolean {
-    return this.#holds.has(reason);
+  /** Answers a slash command. */
+  answer(text: string): void {
+    this.show({ type: "text", role: "agent", id: `answer-${crypto.randomUUID()}`, text });
+  }
+
+  notify(severity: Notice["severity"], title: string, description?: string): void {
+    this.show({ type: "notice", notice: { severity, title, description: description || undefined } });
+  }
+
+  showState(state: WorkState, background: TaskRecord[]): void {
+    const listening = state.phase !== "idle" && state.prompted;
+    // The state goes first, so that the editor has a turn to put the held output into.
+    if (listening && this.#holds.has("between_turns")) this.deliver({ type: "state", state, background: [] });
+    else this.show({ type: "state", state, background });
+    if (listening) this.release("between_turns");
+    else if (this.deaf) this.hold("between_turns");
   }
 
   /** Forgets the held events that a replay is about to show anyway. */
@@ -65,7 +80,7 @@ export class Feed {
     this.#notices += omitted;
     if (this.#holds.size > 0) return;
     this.#notices = 0;
-    if (omitted > 0) this.#deliver({ type: "notice", notice: omittedNotices(omitted) });
+    if (omitted > 0) this.deliver({ type: "notice", notice: omittedNotices(omitted) });
     this.#audible.resolve();
   }
 
@@ -94,6 +109,6 @@ export class Feed {
   }
 }
 
-export function omittedNotices(count: number): Extract<SessionEvent, { type: "notice" }>["notice"] {
+export function omittedNotices(count: number): Notice {
   return { severity: "warning", title: `Pier left out ${plural(count, "further notice")} that came between turns` };
 }

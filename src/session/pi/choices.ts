@@ -1,21 +1,37 @@
 /** The model, thinking level and mode that the user has chosen. A running turn keeps its model. @module */
 import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
 import { clampThinkingLevel, getSupportedThinkingLevels } from "@earendil-works/pi-ai/models";
-import type { Description, ModelInfo } from "../../channel/protocol.ts";
 import { Lane } from "../../base/async.ts";
 import { Failure, oneOf } from "../../base/failure.ts";
+import type { Description, ModelInfo, ModelRef } from "../../channel/protocol.ts";
+import { lastRecord } from "../../history/records.ts";
+import type { SessionFile } from "../../history/session_file.ts";
+import { refusesEdits } from "../../permissions/judge.ts";
+import { isMode, type Mode, MODE_IDS, MODES, stricter } from "../../permissions/modes.ts";
 import type { PiProcess } from "../../pi/process.ts";
 import type { Options } from "../events.ts";
-import { type Mode, MODE_IDS, MODES } from "../../permissions/modes.ts";
-import type { Session } from "../session.ts";
+import type { Providers } from "../host/providers.ts";
+import type { Asker } from "../output/asker.ts";
+import type { Output } from "../output/output.ts";
+import type { Journal } from "./journal.ts";
+import type { PiLink } from "./link.ts";
+
+interface Parts {
+  asker: Asker;
+  journal: Journal;
+  out: Output;
+  pi: PiLink;
+  providers: Providers;
+}
 
 const LEVEL_NAMES = new Map([["xhigh", "Extra high"]]);
 const MODELS_NAMED = 20;
 
 export class Choices {
-  readonly #session: Session;
+  /** Where an approved plan leads. */
+  lastEditingMode: Mode = "accept-edits";
   readonly #lane = new Lane();
-  #mode: Mode;
+  #mode: Mode = "read-only";
   /** Chosen, but not given to pi yet. */
   #pending: { model?: string; thinking?: ModelThinkingLevel } = {};
   /** What may stand in, if the user agrees, for a model that was missing as the session opened. */
@@ -23,14 +39,13 @@ export class Choices {
   #defaults?: Options["defaults"];
   #shown = "";
 
-  constructor(session: Session, mode: Mode) {
-    this.#session = session;
-    this.#mode = mode;
+  constructor(private readonly parts: Parts, mode: Mode, private readonly parent?: Choices) {
+    this.#enter(mode);
   }
 
   /** A subagent follows its parent. */
   get mode(): Mode {
-    return this.#session.parent?.choices.mode ?? this.#mode;
+    return this.parent?.mode ?? this.#mode;
   }
 
   get model(): ModelInfo | undefined {
@@ -44,7 +59,7 @@ export class Choices {
     ) => ({
       value: this.#valueOf(model),
       name: model.name || model.id,
-      group: this.#session.host.providers.publicId(model.provider),
+      group: this.parts.providers.publicId(model.provider),
       groupName: model.providerName,
       levels: levelsOf(model),
     }));
@@ -68,14 +83,21 @@ export class Choices {
     };
   }
 
-  restoreMode(mode: Mode): void {
-    this.#mode = mode;
+  /** Takes up the choices of a stored session. */
+  restore({ entries, branch }: SessionFile, { mayLoosen }: { mayLoosen: boolean }): void {
+    const stored = lastRecord("mode", entries)?.mode;
+    if (isMode(stored)) this.#enter(mayLoosen ? stored : stricter(stored, this.mode));
+    const model = branch.findLast((entry) => entry.type === "model_change");
+    const level = branch.findLast((entry) => entry.type === "thinking_level_change")?.thinkingLevel;
+    this.inherit({
+      model: model && { provider: model.provider, id: model.modelId },
+      thinkingLevel: level as ModelThinkingLevel | undefined,
+    });
   }
 
   setMode(value: unknown): void {
-    this.#mode = oneOf("the mode", value, MODE_IDS);
-    this.#session.recordOrWarn("mode", { mode: this.#mode });
-    this.#session.modeChanged();
+    this.#enter(oneOf("the mode", value, MODE_IDS));
+    this.parts.journal.appendOrWarn("mode", { mode: this.#mode });
     this.show();
   }
 
@@ -106,7 +128,7 @@ export class Choices {
    */
   async fallBack(): Promise<boolean> {
     if (this.model) return true;
-    const { model, withheld } = this.#session.pi.info;
+    const { model, withheld } = this.parts.pi.info;
     const chosen = withheld?.wanted ?? model;
     const wanted = this.#pending.model ?? (chosen && this.#valueOf(chosen));
     const preferred = withheld?.substitute ?? model;
@@ -124,7 +146,7 @@ export class Choices {
     }
     await this.setModel(other);
     if (wanted && wanted !== other) {
-      this.#session.notify("warning", `The session's model, ${wanted}, is not available, so it now uses ${other}`);
+      this.parts.out.notify("warning", `The session's model, ${wanted}, is not available, so it now uses ${other}`);
     }
     return true;
   }
@@ -134,7 +156,7 @@ export class Choices {
     if (this.model) return;
     const value = this.#modelValue();
     const other = this.#offer?.wanted === value ? this.#offer.other : undefined;
-    const answer = other && await this.#session.questions.choose({
+    const answer = other && await this.parts.asker.choose({
       title: `Send this to ${other} instead?`,
       description: `${value} is not available. The conversation would go to another provider.`,
       options: [
@@ -143,7 +165,7 @@ export class Choices {
       ],
     }, signal);
     if (answer === "switch") return await this.setModel(other);
-    if (this.#session.host.providers.isDisabled(value.split("/")[0])) {
+    if (this.parts.providers.isDisabled(value.split("/")[0])) {
       throw new Failure("request", `Cannot use "${value}" as its provider is disabled: choose another model`);
     }
     const cause = other ? "it is not available: start its server," : "it has no credential:";
@@ -155,13 +177,13 @@ export class Choices {
     return this.#lane.run(async () => {
       const asked = { ...this.#pending };
       const { model } = this;
-      const { info } = this.#session.pi;
+      const { info } = this.parts.pi;
       const switching = model && (model.provider !== info.model?.provider || model.id !== info.model.id);
       if (!model || (!switching && !asked.model && !asked.thinking)) return;
       try {
-        if (switching) await pi.request({ type: "set_model", provider: model.provider, modelId: model.id });
-        if (asked.thinking) await pi.request({ type: "set_thinking_level", level: asked.thinking });
-        await this.#session.pi.describe();
+        if (switching) await pi.rpc.setModel(model);
+        if (asked.thinking) await pi.rpc.setThinkingLevel(asked.thinking);
+        await this.parts.pi.describe();
       } finally {
         if (pi.alive && this.#pending.model === asked.model) delete this.#pending.model;
         if (pi.alive && this.#pending.thinking === asked.thinking) delete this.#pending.thinking;
@@ -174,31 +196,36 @@ export class Choices {
   show(): void {
     const { options } = this;
     const state = JSON.stringify(options);
-    if (state !== this.#shown && this.#shown) this.#session.show({ type: "options", options });
+    if (state !== this.#shown && this.#shown) this.parts.out.show({ type: "options", options });
     this.#shown = state;
   }
 
+  #enter(mode: Mode): void {
+    this.#mode = mode;
+    if (!refusesEdits(mode)) this.lastEditingMode = mode;
+  }
+
   async #chosen(): Promise<void> {
-    const { turns, pi } = this.#session;
-    if (turns.runner.busy) this.show();
+    const { pi } = this.parts;
+    if (pi.busy) this.show();
     else await this.apply(await pi.get());
   }
 
   #models(): ModelInfo[] {
-    return this.#session.host.providers.usable(this.#session.pi.info.models);
+    return this.parts.providers.usable(this.parts.pi.info.models);
   }
 
-  #valueOf({ provider, id }: { provider: string; id: string }): string {
-    return `${this.#session.host.providers.publicId(provider)}/${id}`;
+  #valueOf({ provider, id }: ModelRef): string {
+    return `${this.parts.providers.publicId(provider)}/${id}`;
   }
 
   #modelValue(): string {
-    const { model } = this.#session.pi.info;
+    const { model } = this.parts.pi.info;
     return this.#pending.model ?? (model ? this.#valueOf(model) : "none");
   }
 
   #thinking(): ModelThinkingLevel {
-    const level = this.#pending.thinking ?? this.#session.pi.info.thinkingLevel;
+    const level = this.#pending.thinking ?? this.parts.pi.info.thinkingLevel;
     return this.model ? clampThinkingLevel(this.model as unknown as Model<Api>, level) : level;
   }
 }

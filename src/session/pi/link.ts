@@ -1,12 +1,12 @@
 /** Keeps a session supplied with a pi that knows all of its file: starts it, replaces it and lets it sleep. @module */
 import { dirname } from "node:path";
-import type { ParamsOf, ResultOf } from "../../channel/peer.ts";
-import type { Description, PiCalls } from "../../channel/protocol.ts";
 import { ignore, Lane, within } from "../../base/async.ts";
 import { stat } from "../../base/disk.ts";
 import { Failure } from "../../base/failure.ts";
 import { toFailure } from "../../base/log.ts";
-import { type Records, type RecordType, toEntry } from "../../history/records.ts";
+import type { ParamsOf, ResultOf } from "../../channel/peer.ts";
+import type { Description, PiCalls } from "../../channel/protocol.ts";
+import type { toEntry } from "../../history/records.ts";
 import { appendEntries, readEntries } from "../../history/session_file.ts";
 import type { Launch } from "../../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../../pi/process.ts";
@@ -26,11 +26,11 @@ const NOT_STARTED: Description = {
   quietStartup: true,
 };
 
-export interface LinkOwner extends PiListener {
+export interface LinkOwner {
+  listener: PiListener;
   launch(launch: Launch, listener: PiListener): Promise<PiProcess>;
   /** pi's folder and arguments, apart from those that name the session, and where a new session goes. */
   plan(): Launch & { folder: string };
-  /** Whether pi is in a run, during which it alone writes the file. */
   busy(): boolean;
   /** A pi has taken over. It must not wait for the link. */
   started(pi: PiProcess, previous: Description | undefined): Promise<void>;
@@ -62,13 +62,22 @@ export class PiLink {
     return this.#running;
   }
 
+  get asleep(): boolean {
+    return !this.#running;
+  }
+
+  /** Whether pi is in a run, during which it alone writes the file. */
+  get busy(): boolean {
+    return this.#owner.busy();
+  }
+
   /** The session's file, once it exists. */
   get file(): string | undefined {
     return this.#size() > 0 ? this.info.sessionFile : undefined;
   }
 
   get(): Promise<PiProcess> {
-    if (this.#running && this.#owner.busy()) return Promise.resolve(this.#running);
+    if (this.#running && this.busy) return Promise.resolve(this.#running);
     return this.#lane.run(async () => await this.#fresh() ?? await this.#start());
   }
 
@@ -80,21 +89,16 @@ export class PiLink {
     return await (await this.get()).extension.call(method, params, signal);
   }
 
-  /** Adds one of Pier's records to the session's file, without waking pi for it. Rejects if it cannot. */
-  record<T extends RecordType>(type: T, data: Records[T]): Promise<void> {
-    const entry = toEntry(type, data);
+  /** Adds an entry to the session's file, without waking pi for it. */
+  append(entry: ReturnType<typeof toEntry>): Promise<void> {
     const write = (pi: PiProcess | undefined): Promise<void> | void => {
       const { file } = this;
       if (!file) this.#unsaved.push(entry);
       if (pi) return pi.extension.call("append", entry);
       if (file) appendEntries(file, [{ type: "custom", ...entry }]);
     };
-    const written = this.#running && this.#owner.busy()
-      ? Promise.try(write, this.#running)
-      : this.#lane.run(async () => write(await this.#fresh()));
-    return written.catch((error) => {
-      throw new Failure("internal", `Cannot save the session's ${type}: ${toFailure(error).message}`);
-    });
+    if (this.#running && this.busy) return Promise.try(write, this.#running);
+    return this.#lane.run(async () => write(await this.#fresh()));
   }
 
   async describe(): Promise<void> {
@@ -112,7 +116,10 @@ export class PiLink {
 
   /** Replaces pi. If the new one fails to start, the old one stays. */
   restart(): Promise<PiProcess> {
-    return this.#lane.run(async () => (await this.#fresh(), await this.#start()));
+    return this.#lane.run(async () => {
+      await this.#fresh();
+      return await this.#start();
+    });
   }
 
   /** Gives up pi until it is next needed. */
@@ -135,13 +142,13 @@ export class PiLink {
       const { ids, torn } = this.#unseen();
       const known = !torn && await pi.extension.call("hasEntries", { ids }).catch(ignore);
       if (known) this.#seenBytes = size;
-      if (known || this.#owner.busy()) return this.#running;
+      if (known || this.busy) return this.#running;
     }
     await this.#stop();
   }
 
   #unseen(): { ids: string[]; torn: boolean } {
-    const { entries, torn } = readEntries(this.info.sessionFile!, this.#seenBytes);
+    const { entries, torn } = readEntries(this.info.sessionFile ?? "", this.#seenBytes);
     return { ids: entries.filter(({ type }) => type as string !== "session").map(({ id }) => id), torn };
   }
 
@@ -186,17 +193,16 @@ export class PiLink {
   }
 
   #listener(): PiListener {
-    const owner = this.#owner;
+    const { listener } = this.#owner;
     return {
-      calls: owner.calls,
-      backlog: owner.backlog,
-      event: (event, pi) => (pi === this.#running || pi === this.#starting) && owner.event(event, pi),
+      ...listener,
+      event: (event, pi) => (pi === this.#running || pi === this.#starting) && listener.event(event, pi),
       exited: (failure, pi) => {
         if (pi !== this.#running) return;
         this.#running = undefined;
         // What the run wrote has been shown, so it must not pass for another program's.
-        if (owner.busy()) this.#seenBytes = this.#size();
-        owner.exited(failure, pi);
+        if (this.busy) this.#seenBytes = this.#size();
+        listener.exited(failure, pi);
       },
     };
   }

@@ -1,11 +1,12 @@
-/** Places in a session's history, and going back to one. @module */
+/** Places in a session's history. @module */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Failure } from "../../base/failure.ts";
-import { toEntry } from "../../history/records.ts";
+import type { SessionFile } from "../../history/session_file.ts";
 import { textOf } from "../../history/summary.ts";
-import type { ForkPoint } from "../host/library.ts";
 import { MessageIds } from "./message_ids.ts";
-import type { Session } from "../session.ts";
+
+/** Picks the part of a branch that a fork keeps. */
+export type ForkPoint = (file: SessionFile) => SessionFile["branch"];
 
 export interface StoredMessage {
   id: string;
@@ -19,7 +20,7 @@ export interface StoredMessage {
 export function messagesOf(branch: SessionEntry[]): StoredMessage[] {
   const ids = new MessageIds();
   return branch.flatMap((entry, index) => {
-    const id = ids.ofEntry(entry)!;
+    const id = ids.ofEntry(entry) ?? "";
     if (entry.type !== "message" || (entry.message.role !== "user" && entry.message.role !== "assistant")) return [];
     return [{ id, role: entry.message.role, text: textOf(entry.message.content), entryId: entry.id, index }];
   });
@@ -52,14 +53,22 @@ export function throughMessage(pick: (answers: StoredMessage[]) => StoredMessage
   };
 }
 
-/** Moves to an entry, or to just before it if it is the user's message. What is left stays in pi's tree. */
-export async function moveTo(session: Session, entryId: string): Promise<void> {
-  await session.pi.get();
-  const before = session.read()?.branch ?? [];
-  await session.pi.call("moveTo", { entryId, record: toEntry("rewind", { from: before.at(-1)?.id ?? "" }) });
-  const kept = new Set(session.read()?.branch.map(({ id }) => id));
-  session.show({
-    type: "rewound",
-    messageIds: turnsOf(before).filter(({ entryId }) => !kept.has(entryId)).map(({ id }) => id),
-  });
+/** By path as the model gave it, when the model last saw each file whole, or first edited it. */
+export function filesSeenIn(branch: SessionEntry[]): Map<string, number> {
+  const paths = new Map<string, unknown>();
+  const times = new Map<string, number>();
+  for (const entry of branch) {
+    const message = entry.type === "message" ? entry.message : undefined;
+    if (message?.role === "assistant" && Array.isArray(message.content)) {
+      for (const block of message.content) if (block?.type === "toolCall") paths.set(block.id, block.arguments?.path);
+    }
+    if (message?.role !== "toolResult" || message.isError) continue;
+    const path = paths.get(message.toolCallId);
+    const shows = ["read", "write"].includes(message.toolName);
+    if (typeof path === "string" && (shows || (message.toolName === "edit" && !times.has(path)))) {
+      times.delete(path);
+      times.set(path, Date.parse(entry.timestamp));
+    }
+  }
+  return times;
 }

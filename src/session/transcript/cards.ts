@@ -1,8 +1,8 @@
 /** How a call to one of pi's tools is shown: its title, kind, place and result. Invariant: pure. @module */
 import { parsePatch } from "diff";
 import type { ToolResultMessage } from "@earendil-works/pi-ai";
-import { type Input, SHELL_TOOLS } from "../../channel/protocol.ts";
 import { oneLine } from "../../base/text.ts";
+import { type Input, SHELL_TOOLS } from "../../channel/protocol.ts";
 import { changeBetween, type FileChange } from "../../workspace/changes.ts";
 import type { Roots } from "../../workspace/roots.ts";
 import type { Card, CardKind } from "../events.ts";

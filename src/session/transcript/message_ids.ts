@@ -33,7 +33,7 @@ export class MessageIds {
     const uses = (this.#uses.get(stem) ?? 0) + 1;
     this.#uses.set(stem, uses);
     // Equals come close together, so old stems can go.
-    if (this.#uses.size > 256) this.#uses.delete(this.#uses.keys().next().value!);
+    if (this.#uses.size > 256) this.#uses.delete(this.#uses.keys().next().value ?? "");
     return uses === 1 ? stem : `${stem}-${uses}`;
   }
 }

@@ -2,8 +2,8 @@
 import { type Input, SHELL_TOOLS, type ToolCall } from "../../channel/protocol.ts";
 import { textOf } from "../../history/summary.ts";
 import { type FileChange, firstChangedLine } from "../../workspace/changes.ts";
-import { commandResult, reportedChanges, type ToolOutcome } from "./cards.ts";
 import { type Block, type Card, isOver, type SessionEvent } from "../events.ts";
+import { commandResult, reportedChanges, type ToolOutcome } from "./cards.ts";
 
 export type Describer = (name: string, input: Input | undefined) => Partial<Card>;
 
@@ -136,8 +136,8 @@ export class OpenCards {
 
   /** Ends the calls that will never get a result. */
   abandon(reason: string): Card[] {
-    return [...this.#open.keys()].map((id) =>
-      this.finish(id, { content: [{ type: "text", text: reason }], isError: true })!
+    return [...this.#open.keys()].flatMap((id) =>
+      this.finish(id, { content: [{ type: "text", text: reason }], isError: true }) ?? []
     );
   }
 

@@ -9,14 +9,18 @@ import type { Card, SessionEvent } from "../events.ts";
 import { blocksOf, type Describer, type OpenCards } from "./open_cards.ts";
 import { Transcript } from "./transcript.ts";
 
-export interface Replay {
+export interface ReplayOptions {
+  show?(event: SessionEvent): void;
+  /** Shows only the entries from the first one that this accepts. */
+  from?(entry: SessionEntry): boolean;
+}
+
+interface Replay extends ReplayOptions {
   show(event: SessionEvent): void;
   backlog(): Promise<void> | undefined;
   describer: Describer;
   /** Called with each call's card when its result has been shown. */
-  afterCall?(card: Card): void | Promise<void>;
-  /** Shows only the entries from the first one that this accepts. */
-  from?(entry: SessionEntry, messageId: string | undefined): boolean;
+  afterCall(card: Card): Promise<void>;
 }
 
 export async function replay(
@@ -31,7 +35,7 @@ export async function replay(
   const typed = new Map(recordsOf("prompt", branch).map(({ messageId, content }) => [messageId, content]));
   let failure: SessionEvent | undefined;
   const endCalls = async (ended: (Card | undefined)[]): Promise<void> => {
-    for (const card of ended) if (card && showing) await afterCall?.(card);
+    for (const card of ended) if (card && showing) await afterCall(card);
   };
   const endTurn = async (): Promise<void> => {
     await endCalls(cards.abandon("pi stopped before this call finished"));
@@ -40,10 +44,10 @@ export async function replay(
   };
 
   for (const entry of branch) {
-    const id = transcript.ids.ofEntry(entry)!;
+    const id = transcript.ids.ofEntry(entry) ?? "";
     const message = entry.type === "message" ? entry.message : undefined;
     if (message?.role === "user") await endTurn();
-    showing ||= from!(entry, id);
+    showing ||= from?.(entry) ?? true;
 
     if (message?.role === "user") {
       const stored = blocksOf(message.content);
@@ -59,8 +63,7 @@ export async function replay(
         ? { type: "failure", id, failure: providerFailure(message.errorMessage ?? "Unknown error") }
         : undefined;
     } else if (message?.role === "toolResult") {
-      const card = cards.finish(message.toolCallId, message);
-      if (afterCall) await endCalls([card]);
+      await endCalls([cards.finish(message.toolCallId, message)]);
     } else if (message?.role === "bashExecution") {
       transcript.startUserCommand(id, message.command);
       transcript.endUserCommand(message);
@@ -91,9 +94,8 @@ function attachTask(cards: OpenCards, task: TaskRecord): Card {
   const [tool, input] = kind === "agent"
     ? ["spawn_agent", { prompt: text, name }]
     : ["background_shell", { command: text }];
-  const card = Object.assign(callId === undefined ? cards.openLoose(toolCallId, tool, input) : cards.get(callId)!, {
-    task,
-  });
+  const card = (callId === undefined ? undefined : cards.get(callId)) ?? cards.openLoose(toolCallId, tool, input);
+  card.task = task;
   if (callId !== undefined) cards.finish(callId, { content: [], isError: false });
   return card;
 }

@@ -2,7 +2,7 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { providerFailure } from "../../pi/failures.ts";
-import type { PiEvent } from "../../pi/process.ts";
+import type { PiEvent } from "../../pi/records.ts";
 import type { Compaction, SessionEvent } from "../events.ts";
 import { MessageIds } from "./message_ids.ts";
 import { blocksOf, type Describer, OpenCards } from "./open_cards.ts";

@@ -1,47 +1,78 @@
 /** Decides who answers a slash command: one of Pier's features, or pi. @module */
 import type { CommandInfo } from "../events.ts";
-import type { Command } from "../feature.ts";
+import type { Command, Feature } from "../feature.ts";
+import type { Conversation } from "../pi/conversation.ts";
+import type { PiLink } from "../pi/link.ts";
+import type { Transcript } from "../transcript/transcript.ts";
 import type { Prompt } from "./prompt.ts";
-import type { Session } from "../session.ts";
-import { userCommand } from "../../features/commands/user_command.ts";
+
+interface Parts {
+  conversation: Conversation;
+  depth: number;
+  hooks: Feature[];
+  pi: PiLink;
+  transcript: Transcript;
+}
 
 /** pi's terminal keeps these names for itself, so no extension or template has them there either. */
 const PI_BUILT_INS = new Set(
   ("settings model tree thinking scoped-models export import share bug copy name session changelog hotkeys fork " +
     "clone trust login logout new compact resume reload quit").split(" "),
 );
+/** `![text](url)` is a Markdown image, while the shell's `[` has a space after it. */
+const SHELL_COMMAND = /^(?!!\[(?!\[?\s))!!?\s*[^\s!]/;
 
-/** The command of ours that answers this prompt, if pi is not to see it. */
-export function findCommand(session: Session, { command, typed }: Prompt): Pick<Command, "run"> | undefined {
-  if (session.parent) return undefined;
-  // `![text](url)` is a Markdown image, while the shell's `[` has a space after it.
-  if (/^(?!!\[(?!\[?\s))!!?\s*[^\s!]/.test(typed)) return userCommand(session, typed);
-  if (!command) return undefined;
-  const ours = ourCommands(session).find(({ name }) => name === command.name);
-  if (ours || !PI_BUILT_INS.has(command.name)) return ours;
-  return { run: () => `\`/${command.name}\` needs pi's terminal. \`/session\` shows how to continue there.` };
-}
+export class Commands {
+  constructor(private readonly parts: Parts) {}
 
-/** The names that pi itself runs or expands. */
-export function commandNames(session: Session): string[] {
-  return session.pi.info.commands.map(({ name }) => name);
-}
+  get advertised(): CommandInfo[] {
+    const theirs = this.parts.pi.info.commands.filter(({ name }) => !PI_BUILT_INS.has(name) && /^\S+$/.test(name))
+      .map(({ name, description, source, sourceInfo }): CommandInfo => ({
+        name,
+        description: description || `A pi ${source}`,
+        hint: "arguments",
+        skillPath: source === "skill" ? sourceInfo.path : undefined,
+      }));
+    const ours = this.#ours().map(({ name, description, hint }) => ({ name, description, hint }));
+    return [...Map.groupBy([...ours, ...theirs], ({ name }) => name).values()].map(([first]) => first);
+  }
 
-export function advertisedCommands(session: Session): CommandInfo[] {
-  const theirs = session.pi.info.commands.filter(({ name }) => !PI_BUILT_INS.has(name) && /^\S+$/.test(name))
-    .map(({ name, description, source, sourceInfo }): CommandInfo => ({
-      name,
-      description: description || `A pi ${source}`,
-      hint: "arguments",
-      skillPath: source === "skill" ? sourceInfo.path : undefined,
-    }));
-  const ours = ourCommands(session).map(({ name, description, hint }) => ({ name, description, hint }));
-  return [...Map.groupBy([...ours, ...theirs], ({ name }) => name).values()].map(([first]) => first);
-}
+  /** The command of ours that answers this prompt, if pi is not to see it. */
+  find({ command, typed }: Prompt): { kind: "command" | "shell"; run: Command["run"] } | undefined {
+    if (this.parts.depth > 0) return undefined;
+    if (SHELL_COMMAND.test(typed)) return { kind: "shell", run: (_args, { signal }) => this.#runShell(typed, signal) };
+    if (!command) return undefined;
+    const ours = this.#ours().find(({ name }) => name === command.name);
+    if (ours) return { kind: "command", run: ours.run };
+    if (!PI_BUILT_INS.has(command.name)) return undefined;
+    const advice = `\`/${command.name}\` needs pi's terminal. \`/session\` shows how to continue there.`;
+    return { kind: "command", run: () => advice };
+  }
 
-/** A command that the user has installed goes before ours of the same name. */
-function ourCommands(session: Session): Command[] {
-  const installed = session.pi.info.commands.filter(({ sourceInfo }) => sourceInfo.source !== "builtin");
-  return session.features.flatMap((feature) => feature.commands ?? [])
-    .filter(({ name }) => PI_BUILT_INS.has(name) || name === "mcp" || !installed.some((other) => other.name === name));
+  /** Whether pi itself runs or expands this name. */
+  isPis(name: string): boolean {
+    return this.parts.pi.info.commands.some((command) => command.name === name);
+  }
+
+  isExtensions({ command }: Prompt): boolean {
+    return this.parts.pi.info.commands.find(({ name }) => name === command?.name)?.source === "extension";
+  }
+
+  /** A command that the user has installed goes before ours of the same name. */
+  #ours(): Command[] {
+    const installed = this.parts.pi.info.commands.filter(({ sourceInfo }) => sourceInfo.source !== "builtin");
+    return this.parts.hooks.flatMap((feature) => feature.commands ?? []).filter(({ name }) =>
+      PI_BUILT_INS.has(name) || name === "mcp" || !installed.some((other) => other.name === name)
+    );
+  }
+
+  /** The user's own `!command`, whose output the model does not see after `!!`. */
+  async #runShell(typed: string, signal: AbortSignal): Promise<void> {
+    const { conversation, transcript } = this.parts;
+    const command = typed.replace(/^!!?/, "").trim();
+    const pi = await conversation.ready();
+    signal.throwIfAborted();
+    transcript.startUserCommand(transcript.ids.following("shell"), command);
+    transcript.endUserCommand(await pi.rpc.runShell(command, { hidden: typed.startsWith("!!"), signal }));
+  }
 }

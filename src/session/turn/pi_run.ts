@@ -26,7 +26,7 @@ export const IDLE: Run = { phase: "idle" };
 const DONE: Ending = { reason: "end_turn" };
 const CANCELLED: Ending = { reason: "cancelled" };
 
-export function step(previous: Run, event: RunEvent): [Run, RunEffect[]] {
+export function stepRun(previous: Run, event: RunEvent): [Run, RunEffect[]] {
   const begins = event.type === "submitted" || event.type === "run_started";
   if (previous.phase === "idle" && !begins) return [previous, []];
   const run = previous.phase === "idle"

@@ -1,67 +1,56 @@
 /** One turn, as features and commands see it. @module */
-import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { deferred } from "../../base/async.ts";
-import { Failure } from "../../base/failure.ts";
-import { textOf } from "../../history/summary.ts";
 import type { FileChange } from "../../workspace/changes.ts";
-import type { Outcome, Tokens } from "../events.ts";
-import type { TurnHooks } from "../feature.ts";
+import type { Ending, Outcome, Tokens } from "../events.ts";
 import type { Prompt } from "./prompt.ts";
+
+export interface Turn {
+  /** Absent when an extension started the run. */
+  readonly submission?: Submission;
+  readonly signal: AbortSignal;
+  /** Settles once the hooks before a run that an extension started are done. Its tool calls wait for that. */
+  readonly begun: Promise<void>;
+  readonly ended: Promise<Outcome>;
+  readonly facts: Record<string, unknown>;
+  /** By path, the last change that the turn's tools made. */
+  readonly edited: Map<string, FileChange>;
+  /** How many messages the model has finished. */
+  readonly messages: number;
+  /** The model's last words. */
+  readonly answer: string;
+  /** Whether more input is waiting, so that the turn will not end yet. */
+  readonly goesOn: boolean;
+  /** Gives the model this message before the turn ends. */
+  followUp(text: string): void;
+  cancel(): void;
+}
+
+/** What a turn is about to do: ask the model, answer a slash command of ours, run a `!command`, or follow an extension's run. */
+export type TurnKind = "prompt" | "command" | "shell" | "extension";
+
+export interface TurnHooks {
+  /** Before each piece of input, until the model has run. An error fails the turn. */
+  beforeTurn?(turn: Turn, kind: TurnKind): void | Promise<void>;
+  /** When the input has been dealt with, however it went. A follow-up makes the turn go on. */
+  afterTurn?(turn: Turn, ending: Ending): void | Promise<void>;
+  /** Exactly once, just before the editor hears of the end, also for a turn that never began. */
+  turnOver?(turn: Turn, ending: Ending): void;
+}
 
 /** A piece of input on its way into the conversation. */
 export interface Submission {
   prompt: Prompt;
   /** Whether the editor sent it. Pier's own input, such as "carry out the plan", is new to the editor. */
   typed: boolean;
+  /** False for a command that Pier answers. */
+  forPi: boolean;
   inserted: boolean;
   /** Settles with the message's id, or with why it never got one. */
   messageId: PromiseWithResolvers<string>;
 }
 
-export function submissionOf(prompt: Prompt, typed = true): Submission {
-  return { prompt, typed, inserted: false, messageId: deferred() };
-}
-
-export class Turn {
-  readonly id: string = crypto.randomUUID();
-  readonly tokens = new Map<string, Tokens>();
-  readonly facts: Record<string, unknown> = {};
-  /** By path, the last change that the turn's tools made. */
-  readonly edited = new Map<string, FileChange>();
-  /** Input to give pi before the turn ends. */
-  readonly followUps: Submission[] = [];
-  readonly ended: PromiseWithResolvers<Outcome> = Promise.withResolvers();
-  /** How many messages the model has finished. */
-  messages = 0;
-  /** The model's last words. */
-  answer = "";
-  readonly #cancel = new AbortController();
-
-  /**
-   * @param submission Absent when an extension started the run.
-   * @param options.prompted Whether a request of the editor's waits for the end.
-   */
-  constructor(readonly submission?: Submission, readonly options: { prompted?: boolean; hooks?: TurnHooks } = {}) {}
-
-  get signal(): AbortSignal {
-    return this.#cancel.signal;
-  }
-
-  get ranModel(): boolean {
-    return this.tokens.size > 0;
-  }
-
-  cancel(): void {
-    this.#cancel.abort(new Failure("cancelled", "The turn was cancelled"));
-  }
-
-  count({ provider, model, usage, content }: AssistantMessage): void {
-    const key = `${provider}/${model}`;
-    const total = this.tokens.get(key) ?? noTokens();
-    this.tokens.set(key, addTokens(total, usage));
-    this.answer = textOf(content);
-    this.messages++;
-  }
+export function submissionOf(prompt: Prompt, { typed = true, forPi = true } = {}): Submission {
+  return { prompt, typed, forPi, inserted: false, messageId: deferred() };
 }
 
 export function noTokens(): Tokens {

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { shellAccess } from "./command_line.ts";
+import { Roots } from "../workspace/roots.ts";
+import { commandAction } from "./action.ts";
+import { judge } from "./judge.ts";
+import { Territory } from "./territory.ts";
 
-const inRoots = (word) => !word.startsWith("/") && !word.includes("..");
-const access = (line, tool = "bash") => shellAccess(tool, line, inRoots);
+const territory = new Territory(new Roots(import.meta.dirname, []), { packageDir: "/none", resources: { skills: [] } });
+const judged = (line, tool = "bash") => judge(commandAction(territory, tool, line), "standard");
 
 Deno.test("plain reads count as reads, alone or piped", () => {
   for (
@@ -16,7 +19,7 @@ Deno.test("plain reads count as reads, alone or piped", () => {
       "cat a | sort -r | wc -l",
     ]
   ) {
-    assert.equal(access(line).effect, "read", line);
+    assert.equal(judged(line).risk, "read", line);
   }
 });
 
@@ -83,9 +86,9 @@ Deno.test("a redirect, an expansion, an outside path or an option that writes or
         "git diff -- :/",
       ],
     ]
-  ) assert.equal(access(line).effect, "other", line);
-  assert.equal(access("ls src", "powershell").effect, "read");
-  assert.equal(access("ls a,C:\\x", "powershell").effect, "other");
+  ) assert.equal(judged(line).risk, "other", line);
+  assert.equal(judged("ls src", "powershell").risk, "read");
+  assert.equal(judged("ls a,C:\\x", "powershell").risk, "other");
 });
 
 Deno.test("an approval names the program and subcommand only when they tell what will run", () => {
@@ -105,7 +108,7 @@ Deno.test("an approval names the program and subcommand only when they tell what
       ["npm test > out", ["line npm test > out"]],
       ["cp a /etc/x", ["line cp a /etc/x"]],
     ]
-  ) assert.deepEqual(access(line).approval.keys, keys);
+  ) assert.deepEqual(judged(line).approval.keys, keys);
 });
 
 Deno.test("no line makes the parser throw, and none that also runs rm is a read", async () => {
@@ -114,8 +117,8 @@ Deno.test("no line makes the parser throw, and none that also runs rm is a read"
   );
   await fc.assert(
     fc.property(noise, fc.constantFrom(";", "&&", "|", "\n", "&"), (text, joint) => {
-      access(text);
-      assert.equal(access(`ls ${joint} rm x ${text}`).effect, "other");
+      judged(text);
+      assert.equal(judged(`ls ${joint} rm x ${text}`).risk, "other");
     }),
     { seed: 2027, numRuns: 3000 },
   );

@@ -1,0 +1,79 @@
+/** What a session does with all that its pi sends. @module */
+import { ignore } from "../../base/async.ts";
+import { Failure } from "../../base/failure.ts";
+import type { PiListener } from "../../pi/process.ts";
+import type { FileChange } from "../../workspace/changes.ts";
+import type { SessionContext } from "../context.ts";
+import { type Feature, toolsOf } from "../feature.ts";
+import { gate } from "../gate.ts";
+import type { Transcript } from "../transcript/transcript.ts";
+
+/** pi's listener is made before the other parts, so they are looked up only when pi speaks. */
+type Parts = SessionContext & { hooks: Feature[]; transcript: Transcript };
+
+export function piListener(parts: Parts): PiListener {
+  return {
+    calls: extensionCalls(parts),
+    backlog: () => parts.editor.backlog(),
+
+    event(event, pi) {
+      parts.transcript.live(event);
+      if (event.type === "message_update") return;
+      parts.turns.observe(event);
+      for (const feature of parts.hooks) feature.piEvent?.(event, pi);
+    },
+
+    exited(failure) {
+      const { asker, out, transcript, turns } = parts;
+      const unnoticed = !turns.current && failure.data;
+      asker.withdrawAll();
+      transcript.cutOff(failure.message);
+      turns.piExited(failure);
+      const [title, description] = failure.message.split(/\n([^]*)/, 2);
+      if (unnoticed) out.notify("warning", title, description);
+    },
+  };
+}
+
+function extensionCalls(parts: Parts): PiListener["calls"] {
+  return {
+    changed: () => void parts.pi.describe().catch(ignore),
+    gate: (call, signal) => gate(parts, parts.hooks, call, signal),
+    runCommand: (request, signal) => parts.shell.run(request, signal),
+
+    readFile({ path, shown }, signal) {
+      const { files, roots } = parts.workplace;
+      return files.readForTool(roots.resolve(path), shown, signal);
+    },
+
+    async writeFile({ id, path, text, basis }, signal) {
+      const { files, roots } = parts.workplace;
+      const record = (change: FileChange): Promise<void> => parts.edits.record(change, id);
+      const change = await files.write(roots.resolve(path), text, { basis, record, signal });
+      return change === "stale" ? change : "written";
+    },
+
+    output({ id, text }) {
+      parts.cards.output(id, text);
+      return parts.editor.backlog();
+    },
+
+    async callTool({ id, name, input }, signal) {
+      const tool = toolsOf(parts.hooks).find((tool) => tool.name === name);
+      const card = parts.cards.get(id);
+      if (!tool || !card) throw new Failure("refused", `The tool "${name}" is no longer available`);
+      return await tool.run({ callId: id, card, input, signal });
+    },
+
+    bus({ event, params, toolCallId }) {
+      const handler = parts.hooks.find((feature) => feature.bus?.[event])?.bus?.[event];
+      if (!handler) throw new Failure("refused", `Nothing serves "${event}" in this session`);
+      return handler(params, toolCallId);
+    },
+
+    switchRefused() {
+      const advice = "Open or fork sessions in the editor instead.";
+      parts.out.notify("warning", "An extension tried to switch to another session", advice);
+    },
+  };
+}
