@@ -4,9 +4,9 @@
 export const MAX_TIMER_MS: number = 2 ** 31 - 1;
 
 /** Waits for `work`, but rejects with the signal's reason as soon as it aborts. */
-export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   return new Promise((resolve, reject) => {
-    const stopListening = onAbort(signal, () => reject(signal.reason));
+    const stopListening = onAbort(signal, () => reject(signal?.reason));
     work.then(resolve, reject).finally(stopListening);
   });
 }
@@ -16,6 +16,13 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   if (signal?.aborted) listener();
   else signal?.addEventListener("abort", listener, { once: true });
   return () => signal?.removeEventListener("abort", listener);
+}
+
+/** A signal that aborts a while after this one does. */
+export function abortsAfter(signal: AbortSignal, ms: number): AbortSignal {
+  const later = new AbortController();
+  onAbort(signal, () => setTimeout(() => later.abort(signal.reason), ms));
+  return later.signal;
 }
 
 /** Waits for `work`, giving `undefined` if it takes longer than `ms`. */

@@ -33,6 +33,15 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** For an attempt whose failure is itself the answer, such as parsing what may not be JSON. */
+export function unlessThrown<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch {
+    return undefined;
+  }
+}
+
 export function sessionNotFound(sessionId: string): Failure {
   return new Failure("not_found", `Cannot find the session ${JSON.stringify(sessionId)}`, { sessionId });
 }

@@ -30,6 +30,8 @@ export function scriptFor(command: string[], os: string = Deno.build.os, preambl
 function shPreamble(): string[] {
   const save = (name: string): string => `export ${SAVED_PREFIX}${name}="\${${name}+=$${name}}"`;
   return [
+    // An exported SHELLOPTS would pass -p on to the user's commands.
+    '[ -z "$BASH" ] || set +p',
     `export ${STARTER_VARIABLE}="$0"`,
     `${save("DENO_DIR")}; [ -n "$DENO_DIR" ] || DENO_DIR=~/${CODE_CACHE}; export DENO_DIR`,
     ...Object.entries(AT_DENO_START).map(([name, value]) =>

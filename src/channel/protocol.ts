@@ -40,8 +40,8 @@ export interface AdapterCalls {
   /** `describe` would now give another answer. */
   changed(): void;
   gate(call: GatedCall): Verdict;
-  /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. `shown` if the model sees it. */
-  readFile(params: { path: string; shown: boolean }): { text: string } | "missing" | "disk";
+  /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. */
+  readFile(params: { path: string; shown: Shown }): { text: string } | "missing" | "disk";
   /** `basis` is the SHA-256 of the content that an edit was made from. Nothing is written if that is stale. */
   writeFile(params: { id: string; path: string; text: string; basis?: string }): "written" | "stale";
   /** Asked before every command. If the adapter runs it, the output comes back through `commandOutput`. */
@@ -87,6 +87,9 @@ export interface PiCalls {
   routeProviders(routes: ProviderRoute[]): void;
   logout(params: { provider: string }): void;
 }
+
+/** How much of a file that is being read the model will see. */
+export type Shown = "whole" | "part" | "nothing";
 
 export type Verdict = { allow: true } | { allow: false; reason: string };
 

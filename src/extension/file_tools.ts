@@ -14,7 +14,7 @@ import {
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import type { ResultOf } from "../channel/peer.ts";
-import type { AdapterCalls } from "../channel/protocol.ts";
+import type { AdapterCalls, Shown } from "../channel/protocol.ts";
 import { namedDetails, requireOnlyNamedChanges, requireUtf8 } from "./exact_edits.ts";
 import type { State } from "./state.ts";
 
@@ -42,9 +42,10 @@ function readTool(state: State): ToolDefinition {
     ...make(),
     async execute(id, input, signal, onUpdate, context) {
       const { editorFiles } = state.loadout;
+      const shown = (input.offset ?? 1) > 1 || input.limit ? "part" : "whole";
       // Without operations pi streams a large file, so the adapter is only told of the read.
-      if (!editorFiles) await state.channel.call("readFile", { path: input.path, shown: true }, signal);
-      const tool = make(editorFiles ? readOperations(state, true, signal) : undefined);
+      if (!editorFiles) await state.channel.call("readFile", { path: input.path, shown }, signal);
+      const tool = make(editorFiles ? readOperations(state, shown, signal) : undefined);
       return await tool.execute(id, input, signal, onUpdate, inProject(state, context));
     },
   });
@@ -57,7 +58,7 @@ function editTool(state: State): ToolDefinition {
     ...createEditToolDefinition(cwd),
     async execute(id, input, signal, onUpdate, context) {
       for (let attempt = 0; attempt < MAX_EDIT_ATTEMPTS; attempt++) {
-        const reading = readOperations(state, false, signal);
+        const reading = readOperations(state, "nothing", signal);
         let original: Buffer;
         let written = false;
         const operations: EditOperations = {
@@ -104,8 +105,7 @@ function writeTool(state: State): ToolDefinition {
   });
 }
 
-/** @param shown Whether the model is to see what is read. */
-function readOperations({ channel, loadout }: State, shown: boolean, signal?: AbortSignal): ReadOperations {
+function readOperations({ channel, loadout }: State, shown: Shown, signal?: AbortSignal): ReadOperations {
   const seen = new Map<string, ResultOf<AdapterCalls["readFile"]>>();
   /** The editor's text, or `undefined` for a file to read from disk. */
   const editorText = async (path: string): Promise<string | undefined> => {

@@ -5,30 +5,30 @@ import { deselectModel } from "./patches.ts";
 
 /** Call it before any extension starts, as one may use the model at once. */
 export function withholdSubstitute(session: AgentSession): Description["withheld"] {
-  const { model, modelRuntime, sessionManager } = session;
+  const { model, modelRuntime, scopedModels, sessionManager } = session;
   const wanted = chosenModel(session);
   if (!model || !wanted || model.provider === "unknown" || model.provider === wanted.provider) return undefined;
+  const isWanted = ({ provider, id }: ModelRef): boolean => provider === wanted.provider && id === wanted.id;
   // Then it is `enabledModels` that has left it out.
-  if (
-    modelRuntime.getAvailableSnapshot().some(({ provider, id }) => provider === wanted.provider && id === wanted.id)
-  ) {
-    return undefined;
-  }
+  if (scopedModels.length > 0 && modelRuntime.getAvailableSnapshot().some(isWanted)) return undefined;
   deselectModel(session);
   // pi has noted its substitute as a new session's choice.
   if (session.messages.length === 0) sessionManager.appendModelChange(wanted.provider, wanted.id);
   return { wanted, substitute: { provider: model.provider, id: model.id } };
 }
 
-function chosenModel({ messages, sessionManager, settingsManager }: AgentSession): ModelRef | undefined {
+function chosenModel({ messages, scopedModels, sessionManager, settingsManager }: AgentSession): ModelRef | undefined {
   const { model, provider, models } = parseArgs(process.argv.slice(2));
-  if (model || provider || (models && messages.length === 0)) return undefined;
+  if (model || provider || (models && scopedModels.length > 0 && messages.length === 0)) return undefined;
   for (const entry of messages.length > 0 ? sessionManager.getBranch().toReversed() : []) {
     if (entry.type === "model_change") return { provider: entry.provider, id: entry.modelId };
     if (entry.type === "message" && entry.message.role === "assistant" && entry.message.provider !== "unknown") {
       return { provider: entry.message.provider, id: entry.message.model };
     }
   }
-  const [defaultProvider, id] = [settingsManager.getDefaultProvider(), settingsManager.getDefaultModel()];
-  return defaultProvider && id ? { provider: defaultProvider, id } : undefined;
+  const defaults = [settingsManager.getDefaultProvider(), settingsManager.getDefaultModel() ?? "*"].filter(Boolean);
+  const unmatched = scopedModels.length === 0 ? models ?? settingsManager.getEnabledModels() ?? [] : [];
+  const named = [...models ?? [], defaults.join("/"), ...unmatched].find((name) => /^[^*/]+\//.test(name));
+  const [chosenProvider, id] = named?.split(/\/(.*)/, 2) ?? [];
+  return named ? { provider: chosenProvider, id } : undefined;
 }

@@ -5,6 +5,7 @@
 import { dirname, join } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { appendText, ifExists, makePrivateDir, sha256, stat, writeAtomically } from "../base/disk.ts";
+import { unlessThrown } from "../base/failure.ts";
 import { compacted, type FileChange, textPairs } from "../workspace/changes.ts";
 import { sideFolder } from "./folders.ts";
 import { asRecord, type Records } from "./records.ts";
@@ -57,7 +58,7 @@ function readStore(path: string): Map<string, FileChange> {
     if (!id || !change) continue;
     const previous = follows && changes.get(follows);
     // Without `before`, the hunks still show the change and undo it.
-    if (previous && previous.before !== undefined) change.before = textPairs(previous)[0].newText;
+    if (previous && previous.before !== undefined) change.before = unlessThrown(() => textPairs(previous)[0].newText);
     changes.set(id, change);
   }
   return changes;

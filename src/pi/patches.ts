@@ -173,10 +173,15 @@ function nodeForOurPi(node: string): string {
 }
 
 /** Deno writes all of a child's input before it reads any output, so a filter given more than a pipeful hangs both. */
-function withInputInFile(launch: Launch, cleanUps: DisposableStack): Launch {
+function withInputInFile(launch: Launch & { env: Environment }, cleanUps: DisposableStack): Launch {
   const { file, args, input = "" } = launch;
   const size = typeof input === "string" ? input.length : input.byteLength;
   if (size <= PIPE_BYTES || Deno.build.os === "windows" || file === process.execPath) return launch;
+  // The shell would turn a missing program's ENOENT into an exit code.
+  const places = file.includes("/")
+    ? [""]
+    : (launch.env.PATH ?? "/usr/bin:/bin").split(":").map((folder) => `${folder}/`);
+  if (!file.startsWith(".") && !places.some((place) => fs.existsSync(place + file))) return launch;
   const path = cleanUps.adopt(Deno.makeTempFileSync({ prefix: "pier-input-" }), Deno.removeSync);
   fs.writeFileSync(path, input);
   const redirected = ["/bin/sh", "-c", 'exec "$@" < "$0"', path, file, ...args.slice(1)];

@@ -7,6 +7,7 @@ import { approvalsOf, saveApprovals } from "../permissions/approvals.ts";
 import { judge, type Judgement } from "../permissions/judge.ts";
 import { changeBetween, type FileChange } from "../workspace/changes.ts";
 import { exists } from "../workspace/roots.ts";
+import { namesIn } from "../workspace/sightings.ts";
 import type { Needs } from "./context.ts";
 import type { PermissionOption } from "./editor.ts";
 import type { Card } from "./events.ts";
@@ -28,12 +29,13 @@ export async function gate(parts: Parts, features: Feature[], call: GatedCall, s
 
   const ours = call.ours ? toolsOf(features).find(({ name }) => name === call.name) : undefined;
   const action = ours?.action(call.input) ?? actionOf(workplace.territory, call);
-  const { decision, reason, risk } = await settle(parts, action, card, signal);
+  const { decision, reason } = await settle(parts, action, card, signal);
   if (decision === "refuse") return { allow: false, reason };
   if (turn?.signal.aborted) return { allow: false, reason: CANCELLED };
 
-  if (action.commands && risk === "read") {
-    for (const { path } of action.paths) if (exists(path)) workplace.files.glimpse(path);
+  for (const name of namesIn(action.commands?.line ?? "")) {
+    const path = workplace.roots.resolve(name);
+    if (exists(path)) workplace.files.sightings.glimpse(path);
   }
   const cancellable = ours !== undefined || (call.builtin && SHELL_TOOLS.includes(call.name));
   cards.update(card, { status: "in_progress", ...cancellable && { cancellable } });

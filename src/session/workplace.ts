@@ -43,7 +43,7 @@ export class Workplace {
     const wasRemote = file && this.#scratch !== undefined && lastRecord("workspace", file.entries)?.remote;
     this.remote = !folder && (!file || wasRemote === true);
     this.update(setup);
-    for (const [path, time] of filesSeenIn(file?.branch ?? [])) this.#sightings.saw(this.roots.resolve(path), time);
+    this.recallSightings(file?.branch ?? []);
   }
 
   /** The editor's folder, which is the key for trust and for the list. */
@@ -75,6 +75,11 @@ export class Workplace {
     };
     const options = { editor: this.editorFiles ? service : undefined, remote: this.remote };
     this.files = new Files(this.roots, this.#sightings, options);
+  }
+
+  /** The model now knows of files only what this branch showed it. */
+  recallSightings(branch: SessionFile["branch"]): void {
+    this.#sightings.reset(filesSeenIn(branch).entries().map(([path, time]) => [this.roots.resolve(path), time]));
   }
 
   /** Chooses pi's folder. Once the session has a file, that names the folder for good. */

@@ -177,7 +177,7 @@ function side(lines: string[], otherMark: string): string {
     .join("");
 }
 
-function asPatch(hunks: StructuredPatchHunk[]): StructuredPatch {
+export function asPatch(hunks: StructuredPatchHunk[]): StructuredPatch {
   return { oldFileName: "", newFileName: "", oldHeader: "", newHeader: "", hunks };
 }
 

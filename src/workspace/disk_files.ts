@@ -1,7 +1,7 @@
 /** The user's files on disk. Invariant: a write that fails leaves what was there. @module */
 import { dirname } from "node:path";
 import { ifExists, stat } from "../base/disk.ts";
-import { Failure, messageOf } from "../base/failure.ts";
+import { Failure, messageOf, unlessThrown } from "../base/failure.ts";
 import type { Snapshot } from "./changes.ts";
 
 /** Git looks this far for a NUL before it calls a file text. */
@@ -15,16 +15,16 @@ export function readBytes(path: string): Uint8Array | undefined | null {
 
 export function readFromDisk(path: string): Snapshot {
   const bytes = readBytes(path);
-  return bytes && asText(bytes);
+  return bytes && (looksBinary(bytes) ? null : decoded(bytes));
 }
 
-export function asText(bytes: Uint8Array): string | null {
-  if (bytes.subarray(0, SAMPLE_BYTES).includes(0)) return null;
-  try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    return null;
-  }
+export function looksBinary(bytes: Uint8Array): boolean {
+  return bytes.subarray(0, SAMPLE_BYTES).includes(0);
+}
+
+/** Gives `null` for bytes that are not UTF-8. */
+export function decoded(bytes: Uint8Array): string | null {
+  return unlessThrown(() => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes)) ?? null;
 }
 
 /** Writes in place, since a rename would lose the file's owner, hard links and access lists. `undefined` removes it. */

@@ -3,14 +3,15 @@
  * Invariant: a write changes only the bytes that were meant, over content that the writer knew, or changes nothing. @module
  */
 import { dirname } from "node:path";
-import { abortable, ignore } from "../base/async.ts";
+import { abortable, abortsAfter, ignore } from "../base/async.ts";
 import { sha256, stat } from "../base/disk.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { fitsInMessage } from "../base/text.ts";
+import type { Shown } from "../channel/protocol.ts";
 import { changeBetween, type FileChange, type Snapshot } from "./changes.ts";
-import { asText, readBytes, readFromDisk, writeToDisk } from "./disk_files.ts";
+import { decoded, looksBinary, readBytes, readFromDisk, writeToDisk } from "./disk_files.ts";
 import { lockFiles } from "./file_locks.ts";
-import { inFormOf, plainForm } from "./line_ends.ts";
+import { asEditorShows, inFormOf, plainForm } from "./line_ends.ts";
 import type { Roots } from "./roots.ts";
 import { changedSinceSeen, type Sightings } from "./sightings.ts";
 
@@ -37,6 +38,7 @@ interface Content {
   editor?: { text: string | undefined; saved: string | undefined };
 }
 
+const LATE_WRITE_MS = 3000;
 const MISSING = "missing";
 /** An editor's answer must fit in one message. */
 const MAX_READ_BYTES = 16 * 1024 * 1024;
@@ -46,15 +48,15 @@ export function versionOf(content: string | Uint8Array | undefined | null): stri
 }
 
 export class Files {
-  readonly #roots: Roots;
-  readonly #sightings: Sightings;
   readonly #editor?: EditorFiles;
   readonly #remote: boolean;
 
   /** @param options.remote The project is not on this disk at all. */
-  constructor(roots: Roots, sightings: Sightings, options: { editor?: EditorFiles; remote?: boolean } = {}) {
-    this.#roots = roots;
-    this.#sightings = sightings;
+  constructor(
+    private readonly roots: Roots,
+    readonly sightings: Sightings,
+    options: { editor?: EditorFiles; remote?: boolean } = {},
+  ) {
     this.#editor = options.editor;
     this.#remote = options.remote ?? false;
   }
@@ -63,76 +65,70 @@ export class Files {
     return (await this.#load(path, signal)).text;
   }
 
-  /**
-   * The text for one of pi's tools, or `"disk"` if the editor does not serve the file.
-   * @param shown Whether the model is to see it.
-   */
-  async readForTool(
-    path: string,
-    shown: boolean,
-    signal?: AbortSignal,
-  ): Promise<{ text: string } | "missing" | "disk"> {
-    if (!shown && !this.#editor) return "disk";
+  /** The text for one of pi's tools, or `"disk"` if the editor does not serve the file. */
+  async readForTool(path: string, shown: Shown, signal?: AbortSignal): Promise<{ text: string } | "missing" | "disk"> {
+    if (shown === "part") this.sightings.glimpse(path);
+    if (shown !== "whole" && !this.#editor) return "disk";
     // pi reads only as much of a large file as it shows.
     if (!this.#remote && (stat(path)?.size ?? 0) > MAX_READ_BYTES) {
-      if (shown) this.#sightings.saw(path, Date.now());
+      if (shown === "whole") this.sightings.willSee(path, Date.now());
       return "disk";
     }
     const { text, bytes, editor } = await this.#load(path, signal);
-    if (shown) this.#sightings.saw(path, versionOf(text ?? bytes));
+    if (shown === "whole") this.sightings.willSee(path, versionOf(text ?? bytes));
     if (!editor) return "disk";
     return typeof text === "string" ? { text } : "missing";
   }
 
-  /** For a file that the model may have seen in another way, such as an attachment or `cat`. Only a first sight counts. */
-  glimpse(path: string): void {
-    if (!this.#sightings.has(path)) this.#sightings.saw(path, Date.now());
-  }
-
   /** For a change that the session had another program make. */
   changedByUs(path: string, before: Snapshot, after: string | undefined): void {
-    if (before === undefined || this.#sightings.isCurrent(path, versionOf(before))) {
-      this.#sightings.saw(path, versionOf(after));
-    }
+    const wasCurrent = this.#isKnown(path, { text: before, bytes: undefined });
+    this.sightings.changed(path, { from: versionOf(before), to: versionOf(after), wasCurrent });
   }
 
   /** Throws unless the file is missing, or is as the session last saw it. */
   async requireSeen(path: string, signal?: AbortSignal): Promise<void> {
-    const { text, bytes } = await this.#load(path, signal);
-    if (text !== undefined && !this.#sightings.isCurrent(path, versionOf(text ?? bytes))) throw changedSinceSeen(path);
+    if (!this.#isKnown(path, await this.#load(path, signal))) throw changedSinceSeen(path);
   }
 
   /** Writes the file, or removes it when `text` is `undefined`. Gives `"stale"` if it is no longer at `basis`. */
   async write(path: string, text: string | undefined, options: WriteOptions = {}): Promise<FileChange | "stale"> {
     const { basis, record, signal } = options;
     using _lock = await lockFiles([path], signal);
-    if (!this.#remote) this.#roots.requireFolderOf(path);
+    if (!this.#remote) this.roots.requireFolderOf(path);
     const before = await this.#load(path, signal);
     const version = versionOf(before.text ?? before.bytes);
-    const known = version === MISSING || this.#sightings.isCurrent(path, version);
+    const wasCurrent = this.#isKnown(path, before);
     if (basis !== undefined && basis !== version) return "stale";
-    if (basis === undefined && !known) throw changedSinceSeen(path);
+    if (basis === undefined && !wasCurrent) throw changedSinceSeen(path);
 
     signal?.throwIfAborted();
-    const after = await this.#store(path, before, text, signal);
+    // An editor may carry out a write after a cancel, and then it has to be recorded like any other.
+    const patience = signal && abortsAfter(signal, LATE_WRITE_MS);
+    // Half a surrogate pair cannot be saved as it is.
+    const after = await this.#store(path, before, text?.toWellFormed(), patience);
     const change = changeBetween(path, before.text, after);
     try {
       await record?.(change);
     } catch (error) {
-      await this.#store(path, await this.#load(path, signal), before.text ?? before.bytes ?? undefined, signal);
+      await this.#store(path, await this.#load(path, patience), before.text ?? before.bytes ?? undefined, patience);
       throw new Failure("internal", `Cannot change "${path}", as the change could not be undone: ${messageOf(error)}`);
     }
-    // An edit shows the model nothing of what others have changed in the file.
-    if (known) this.#sightings.saw(path, versionOf(after));
+    this.sightings.changed(path, { from: version, to: versionOf(after), wasCurrent });
     return change;
+  }
+
+  #isKnown(path: string, { text, bytes, editor }: Content): boolean {
+    const hasUnsavedText = editor !== undefined && !this.#remote && text !== editor.saved;
+    return text === undefined || this.sightings.isCurrent(path, versionOf(text ?? bytes), hasUnsavedText);
   }
 
   async #load(path: string, signal?: AbortSignal): Promise<Content> {
     const bytes = this.#remote ? undefined : readBytes(path);
-    const saved = bytes && asText(bytes);
+    const saved = bytes && decoded(bytes);
     // The editor knows nothing of other folders, and would drop the bytes that are not text.
-    const served = this.#remote ||
-      (this.#editor && saved !== null && (bytes?.length ?? 0) <= MAX_READ_BYTES && this.#roots.contains(path));
+    const suitsEditor = !bytes || (bytes.length <= MAX_READ_BYTES && !looksBinary(bytes));
+    const served = this.#remote || (this.#editor && suitsEditor && this.roots.contains(path));
     if (!served || saved === null) return { text: saved, bytes };
     const held = await this.#readInEditor(path, signal);
     const text = held === undefined || saved === undefined ? held : inFormOf(saved, held);
@@ -162,16 +158,16 @@ export class Files {
   }
 
   async #storeInEditor(path: string, before: Content, text: string, signal?: AbortSignal): Promise<string> {
-    const hidesForm = before.editor?.text !== before.text;
+    const [whole, shown] = [before.text ?? "", before.editor?.text ?? ""];
     // A model that writes a whole file gives no thought to its line ends.
-    const wanted = hidesForm ? inFormOf(before.text ?? "", text) : text;
+    const wanted = shown === whole ? text : inFormOf(whole, text);
+    const sent = asEditorShows(wanted, { whole, shown });
     if (!this.#remote) Deno.mkdirSync(dirname(path), { recursive: true });
     try {
-      await until(signal, this.#editor!.write(path, hidesForm ? plainForm(wanted) : wanted));
+      await abortable(this.#editor!.write(path, sent), signal);
     } catch (error) {
       signal?.throwIfAborted();
-      // An editor that runs out of room may have emptied the file first.
-      if (!this.#remote && readFromDisk(path) !== before.editor?.saved) writeToDisk(path, before.bytes ?? undefined);
+      if (!this.#remote && isCutShort(path, sent)) writeToDisk(path, before.bytes ?? undefined);
       throw new Failure("refused", `Cannot write "${path}" through the editor: ${messageOf(error)}`);
     }
 
@@ -186,7 +182,7 @@ export class Files {
   async #readInEditor(path: string, signal?: AbortSignal): Promise<string | undefined> {
     const absent = (): boolean => !this.#remote && !stat(path);
     try {
-      const text = await until(signal, this.#editor!.read(path));
+      const text = await abortable(this.#editor!.read(path), signal);
       // Some editors give an empty buffer, or an error of their own, for a file that does not exist.
       return text === "" && absent() ? undefined : text;
     } catch (error) {
@@ -197,6 +193,8 @@ export class Files {
   }
 }
 
-function until<T>(signal: AbortSignal | undefined, work: Promise<T>): Promise<T> {
-  return signal ? abortable(work, signal) : work;
+/** An editor that runs out of room leaves the start of what it was sent. Anything else there is somebody's work. */
+function isCutShort(path: string, sent: string): boolean {
+  const left = new TextDecoder().decode(readBytes(path) ?? undefined, { stream: true });
+  return plainForm(sent).startsWith(plainForm(left));
 }

@@ -1,5 +1,6 @@
-/** Writes a change in Git's patch format. @module */
-import type { FileChange } from "./changes.ts";
+/** Writes a change in Git's patch format. `diff`'s own headers escape non-ASCII names, which Air does not take. @module */
+import { formatPatch, OMIT_HEADERS } from "diff";
+import { asPatch, type FileChange } from "./changes.ts";
 
 const ESCAPES = new Map([['"', '\\"'], ["\\", "\\\\"], ["\n", "\\n"], ["\t", "\\t"], ["\r", "\\r"]]);
 // deno-lint-ignore no-control-regex
@@ -10,22 +11,12 @@ export function gitPatch({ kind, hunks }: FileChange, names: [string, string]): 
   const [from, to] = names.map(quoted);
   // Git ends an unquoted name that has a space with a tab.
   const marker = (name: string): string => !name.startsWith('"') && name.includes(" ") ? `${name}\t` : name;
-  const range = (start: number, count: number): string => `${count === 0 ? start - 1 : start},${count}`;
   const lines = [`diff --git ${from} ${to}`];
   if (kind !== "modify") lines.push(`${kind === "add" ? "new" : "deleted"} file mode 100644`);
-  if (hunks.length > 0) {
-    lines.push(
-      `--- ${kind === "add" ? "/dev/null" : marker(from)}`,
-      `+++ ${kind === "delete" ? "/dev/null" : marker(to)}`,
-    );
-  }
-  for (const hunk of hunks) {
-    lines.push(
-      `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
-      hunk.lines.join("\n"),
-    );
-  }
-  return `${lines.join("\n")}\n`;
+  if (hunks.length === 0) return `${lines.join("\n")}\n`;
+  lines.push(`--- ${kind === "add" ? "/dev/null" : marker(from)}`);
+  lines.push(`+++ ${kind === "delete" ? "/dev/null" : marker(to)}`);
+  return [...lines, formatPatch(asPatch(hunks), OMIT_HEADERS)].join("\n");
 }
 
 /** Git's usual `a/` and `b/` names for a path. */

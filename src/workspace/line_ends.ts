@@ -10,6 +10,13 @@ export function plainForm(text: string): string {
   return text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
 }
 
+/** `text` without whichever of the two an editor hid when it showed `whole` as `shown`. */
+export function asEditorShows(text: string, { whole, shown }: { whole: string; shown: string }): string {
+  const bare = whole.startsWith(BOM) && !shown.startsWith(BOM) ? text.replace(/^\uFEFF/, "") : text;
+  const hidesEnds = whole.split("\r").length > shown.split("\r").length;
+  return hidesEnds ? bare.replace(/\r\n?/g, "\n") : bare;
+}
+
 /** `text`, with the BOM and the line ends that it has lost of `original`'s. A changed line ends like the one before. */
 export function inFormOf(original: string, text: string): string {
   if (original === text || plainForm(original) === text) return original;

@@ -54,6 +54,10 @@ const PROBES = {
     `return [execFileSync("/usr/bin/env", { env: { ONLY: "1" } }).toString(), "HOME" in process.env];`,
     ["ONLY=1\n", true],
   ],
+  "a missing filter is missing, whatever its input": [
+    `return spawnSync("no-such-filter", { input: "x".repeat(500_000) }).error.code;`,
+    "ENOENT",
+  ],
   "a filter takes more input than a pipe holds": [
     `return spawnSync("cat", { input: "x".repeat(500_000) }).stdout.length;`,
     500_000,

@@ -163,3 +163,15 @@ scenario("a session whose model is retired opens with another of its provider, a
   assert.match((await thread.sees("notice")).title, /retired, is not available, so it now uses scripted\/fast/);
   assert.equal(await thread.ask("Again"), "OK");
 });
+
+const NO_DEFAULTS = { defaultProvider: undefined, defaultModel: undefined };
+for (const choice of [{ defaultProvider: "local" }, { defaultModel: "local/m" }, { enabledModels: ["local/*"] }]) {
+  scenario(`a provider chosen by ${Object.keys(choice)} alone is not replaced unasked`, {
+    settings: { ...NO_DEFAULTS, ...choice },
+  }, async (world) => {
+    const thread = await world.open();
+    thread.editor.answers("keep");
+    await assert.rejects(thread.prompt("Hi"), /not available/);
+    assert.deepEqual(world.model.requests, []);
+  });
+}

@@ -7,7 +7,7 @@ import { scriptAgents } from "../support/agents.ts";
 import { never } from "../support/editor.ts";
 import { edit } from "../support/samples.ts";
 import { holdBuffers, SERVICES } from "../support/services.ts";
-import { scenario } from "../support/world.ts";
+import { eventually, scenario } from "../support/world.ts";
 
 const WITH_FILES = { capabilities: { fs: SERVICES.fs } };
 const statuses = (thread) => thread.cards.map(({ status }) => status);
@@ -188,4 +188,104 @@ scenario("the model and thinking level outlast a rewind and a restart", async (w
   await first.editor.end();
   const thread = await (await world.connect()).load(first.id);
   assert.deepEqual(["model", "thought_level"].map((id) => thread.option(id).currentValue), ["scripted/deep", "high"]);
+});
+
+scenario(
+  "an editor's failed write does not undo what the user saved meanwhile",
+  { files: { a: "one" } },
+  async (world) => {
+    const thread = await world.open(WITH_FILES);
+    actAsToad(thread.editor);
+    thread.editor.handlers["fs/write_text_file"] = ({ path }) => {
+      world.write(path, "the user's");
+      throw new Error("The file has changed");
+    };
+    world.model.says(edit("a", "one", "two"));
+    await thread.prompt("Go");
+    assert.deepEqual([statuses(thread), world.read("a")], [["failed"], "the user's"]);
+  },
+);
+
+scenario("a write that the editor carries out after a cancel can be undone", { files: { a: "one" } }, async (world) => {
+  const thread = await world.open(WITH_FILES);
+  actAsToad(thread.editor);
+  const save = thread.editor.handlers["fs/write_text_file"];
+  thread.editor.handlers["fs/write_text_file"] = async (params) => {
+    thread.editor.handlers["fs/write_text_file"] = save;
+    thread.cancel();
+    await turn;
+    save(params);
+  };
+  world.model.says(edit("a", "one", "two"));
+  const turn = thread.prompt("Go");
+  await eventually(() => world.read(world.sessionFile(thread.id)).includes("pier.edit"));
+  await thread.prompt("/undo");
+  assert.equal(world.read("a"), "one");
+});
+
+scenario("half a surrogate pair or a NUL does not keep an edit from being undone", {
+  files: { a: "one two", b: "\0 secret\n\n\n\n\n\none" },
+}, async (world) => {
+  const thread = await world.open();
+  world.model.says(edit("a", "one", "\ud83d"), edit("a", "two", "2"), edit("b", "one", "1"));
+  await thread.prompt("Go");
+  assert.equal(world.read("a"), "\uFFFD 2");
+  await thread.prompt("/undo");
+  assert.deepEqual([world.read("a"), world.read("b")], ["one two", "\0 secret\n\n\n\n\n\none"]);
+});
+
+scenario("an editor that hides only the BOM is sent the file's line ends", {
+  files: { a: "\uFEFFone\r\ntwo\r\n" },
+}, async (world) => {
+  const thread = await world.open(WITH_FILES);
+  holdBuffers(thread.editor).set(world.path("a"), "one\r\ntwo\r\n");
+  world.model.says(edit("a", "two", "2"));
+  await thread.prompt("Go");
+  assert.equal(thread.editor.received("fs/write_text_file")[0].content, "one\r\n2\r\n");
+  assert.equal(world.read("a"), "\uFEFFone\r\n2\r\n");
+});
+
+const NO_NEW_SIGHT = {
+  "a partial read": [calls("read", { path: "a", limit: 1 }), write("a", "new")],
+  "a failed read": [calls("read", { path: "a", offset: 99 }), write("a", "new")],
+  "a read in the same message": [{ calls: [read("a"), write("a", "new")].flatMap(({ calls }) => calls) }],
+};
+
+for (const [name, answers] of Object.entries(NO_NEW_SIGHT)) {
+  scenario(`${name} does not let a write replace the user's change`, { files: { a: "one\n" } }, async (world) => {
+    const thread = await world.open();
+    world.model.says(read("a"));
+    await thread.prompt("Look");
+    world.write("a", "one\nthe user's\n");
+    world.model.says(...answers);
+    await thread.prompt("Write");
+    assert.equal(world.read("a"), "one\nthe user's\n");
+  });
+}
+
+scenario("a file that any command showed stays guarded after a reopening, and one read after a rewind", {
+  files: { "a b": "one", c: "one" },
+}, async (world) => {
+  const first = await world.open();
+  world.model.says(calls("bash", { command: "sed -n 1p 'a b' 2>/dev/null; true" }), read("c"));
+  await first.prompt("Look");
+  await first.editor.end();
+  for (const name of ["a b", "c"]) world.write(name, "the user's");
+  const thread = await (await world.connect()).resume(first.id);
+  world.model.says(read("c"));
+  await thread.prompt("Look again");
+  await thread.prompt("/rewind");
+  world.model.says(write("a b", "new"), write("c", "new"));
+  await thread.prompt("Write");
+  assert.deepEqual([world.read("a b"), world.read("c")], ["the user's", "the user's"]);
+});
+
+scenario("text typed since a file was attached is not written over", { files: { a: "one" } }, async (world) => {
+  const thread = await world.open(WITH_FILES);
+  const buffers = holdBuffers(thread.editor);
+  await SIGHTS["an attachment"](thread, world);
+  buffers.set(world.path("a"), "one, unsaved");
+  world.model.says(write("a", "new"));
+  await thread.prompt("Write");
+  assert.equal(buffers.get(world.path("a")), "one, unsaved");
 });

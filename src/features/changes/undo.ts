@@ -12,15 +12,15 @@ type Parts = Needs<"conversation" | "journal" | "out" | "workplace">;
 
 export function undoCommand(parts: Parts): Feature {
   const description = "Revert the file edits of the last turn that made any";
-  return { commands: [{ name: "undo", description, run: () => undo(parts) }] };
+  return { commands: [{ name: "undo", description, run: (_args, { signal }) => undo(parts, signal) }] };
 }
 
-async function undo(parts: Parts): Promise<string> {
+async function undo(parts: Parts, signal: AbortSignal): Promise<string> {
   const records = await turnToUndo(parts);
   if (!records) return "There are no file edits to undo. Shell commands cannot be undone.";
   const reverted: FileChange[] = [];
   const left = await eachRevertible(parts, records, async (path, { before, after }) => {
-    const change = await parts.workplace.files.write(path, before, { basis: versionOf(after) });
+    const change = await parts.workplace.files.write(path, before, { basis: versionOf(after), signal });
     if (change === "stale") throw new Error("it has changed since");
     reverted.push(change);
   });

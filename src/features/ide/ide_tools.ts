@@ -110,7 +110,7 @@ async function run(
     return result;
   }
   const shown = KNOWN_TOOLS.get(tool)?.gives?.includes("read") ? pathsOf(project, tool, call.input) : [];
-  for (const path of shown) await parts.workplace.files.readForTool(path, true, call.signal);
+  for (const path of shown) await parts.workplace.files.readForTool(path, "whole", call.signal);
   const result = await project.call(tool, call.input, options);
   if (!drives || effectOf(tool) !== "read" || result.isError) return result;
 

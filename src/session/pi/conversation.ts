@@ -88,10 +88,12 @@ export class Conversation {
 
   /** Moves to an entry, or to just before it if it is the user's message. What is left stays in pi's tree. */
   async moveTo(entryId: string): Promise<void> {
-    const { journal, out, pi } = this.parts;
+    const { journal, out, pi, workplace } = this.parts;
     const before = (await journal.readFresh())?.branch ?? [];
     await pi.call("moveTo", { entryId, record: toEntry("rewind", { from: before.at(-1)?.id ?? "" }) });
-    const kept = new Set(journal.read()?.branch.map(({ id }) => id));
+    const after = journal.read()?.branch ?? [];
+    workplace.recallSightings(after);
+    const kept = new Set(after.map(({ id }) => id));
     const left = turnsOf(before).filter(({ entryId }) => !kept.has(entryId));
     out.show({ type: "rewound", messageIds: left.map(({ id }) => id) });
   }

@@ -19,6 +19,9 @@ export function piListener(parts: Parts): PiListener {
     event(event, pi) {
       parts.transcript.live(event);
       if (event.type === "message_update") return;
+      if (event.type === "message_start" && event.message.role === "assistant") {
+        parts.workplace.files.sightings.catchUp();
+      }
       parts.turns.observe(event);
       for (const feature of parts.hooks) feature.piEvent?.(event, pi);
     },

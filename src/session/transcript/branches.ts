@@ -1,8 +1,12 @@
 /** Places in a session's history. @module */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Failure } from "../../base/failure.ts";
+import type { Input } from "../../channel/protocol.ts";
+import { asRecord } from "../../history/records.ts";
 import type { SessionFile } from "../../history/session_file.ts";
 import { textOf } from "../../history/summary.ts";
+import { filePath } from "../../workspace/roots.ts";
+import { namesIn } from "../../workspace/sightings.ts";
 import { MessageIds } from "./message_ids.ts";
 
 /** Picks the part of a branch that a fork keeps. */
@@ -53,21 +57,23 @@ export function throughMessage(pick: (answers: StoredMessage[]) => StoredMessage
   };
 }
 
-/** By path as the model gave it, when the model last saw each file whole, or first edited it. */
+/** By path as the model gave it, when the model last saw each file whole, or else when it first met it. */
 export function filesSeenIn(branch: SessionEntry[]): Map<string, number> {
-  const paths = new Map<string, unknown>();
+  const inputs = new Map<string, Input>();
   const times = new Map<string, number>();
   for (const entry of branch) {
     const message = entry.type === "message" ? entry.message : undefined;
     if (message?.role === "assistant" && Array.isArray(message.content)) {
-      for (const block of message.content) if (block?.type === "toolCall") paths.set(block.id, block.arguments?.path);
+      for (const block of message.content) if (block?.type === "toolCall") inputs.set(block.id, block.arguments);
     }
-    if (message?.role !== "toolResult" || message.isError) continue;
-    const path = paths.get(message.toolCallId);
-    const shows = ["read", "write"].includes(message.toolName);
-    if (typeof path === "string" && (shows || (message.toolName === "edit" && !times.has(path)))) {
-      times.delete(path);
-      times.set(path, Date.parse(entry.timestamp));
+    const result = message?.role === "toolResult" && !message.isError ? message : undefined;
+    const { path, command, offset, limit } = (result && inputs.get(result.toolCallId)) ?? {};
+    const attached = asRecord("prompt", entry)?.content?.map((block) => "uri" in block && filePath(block.uri)) ?? [];
+    const whole = result?.toolName === "write" || (result?.toolName === "read" && !limit && Number(offset ?? 1) <= 1);
+    for (const name of [path, ...attached, ...typeof command === "string" ? namesIn(command) : []]) {
+      if (typeof name !== "string" || (times.has(name) && !whole)) continue;
+      times.delete(name);
+      times.set(name, Date.parse(entry.timestamp));
     }
   }
   return times;

@@ -203,7 +203,7 @@ export class TurnDriver implements Turn {
     const typed = blocks.filter((block): block is StoredBlock => block.type !== "image");
     for (const block of typed) {
       const path = block.type === "resource_link" ? filePath(block.uri) : undefined;
-      if (path) workplace.files.glimpse(path);
+      if (path) workplace.files.sightings.glimpse(path);
     }
     const asTyped = typed.length === 1 && textOf(typed) === text ? undefined : typed;
     if (asTyped || key) journal.appendOrWarn("prompt", { messageId: id, content: asTyped, key });
