@@ -14,6 +14,8 @@ import { type SetupRequest, toSetup } from "./wire/from_acp.ts";
 import type { Json, WithMeta } from "./wire/meta.ts";
 import { toPrompt } from "./wire/to_prompt.ts";
 
+type Handler = (context: unknown) => unknown;
+
 export class Adapter {
   readonly editor: AcpEditor;
   readonly host: Host<Features>;
@@ -30,16 +32,14 @@ export class Adapter {
     return this.editor.can;
   }
 
-  /** Wraps a handler so that what it throws reaches the editor as an error of the right code. */
-  readonly guarded =
-    <Context, Result>(handler: (context: Context) => Result | Promise<Result>) =>
-    async (context: Context): Promise<Result> => {
-      try {
-        return await handler(context);
-      } catch (error) {
-        throw toRequestError(error, this.profile);
-      }
-    };
+  /** Makes what the app's handlers throw reach the editor as an error of the right code. */
+  guard<App extends { onRequest(method: never, handler: never): unknown }>(app: App): App {
+    const register = app.onRequest.bind(app) as (method: string, handler: Handler) => App;
+    const fail = (error: unknown): Promise<never> => Promise.reject(toRequestError(error, this.profile));
+    app.onRequest = (method: string, handler: Handler) =>
+      register(method, (context) => Promise.try(handler, context).catch(fail));
+    return app;
+  }
 
   initialize(profile: Profile, client: Client, view: ViewType): Profile {
     this.editor.meet(profile, dialectOf(profile, this.host, this.editor), client, view);

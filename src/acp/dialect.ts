@@ -16,7 +16,7 @@ import type { Json, WithMeta } from "./wire/meta.ts";
 import type { SelectOption } from "./wire/to_acp.ts";
 
 export type OpenSession = SessionHandle<Features>;
-export type CustomMethod = (params: unknown) => Json | Promise<Json>;
+export type CustomMethod = (params: unknown) => Json | void | Promise<Json | void>;
 export type ArchiveFilter = "exclude" | "only" | "include";
 
 export interface Dialect {

@@ -24,15 +24,12 @@ const NOT_FOUND = -32002;
 export class AcpEditor implements Editor {
   can: Profile = v1Profile({ protocolVersion: 1 });
   dialect: Dialect = STANDARD;
-  readonly #outbox: Outbox;
   readonly #views = new Map<string, View>();
   readonly #mcpRequests = new Map<string, McpRequest>();
   #client!: Client;
   #viewType!: ViewType;
 
-  constructor(outbox: Outbox) {
-    this.#outbox = outbox;
-  }
+  constructor(private readonly outbox: Outbox) {}
 
   meet(profile: Profile, dialect: Dialect, client: Client, viewType: ViewType): void {
     this.can = profile;
@@ -42,17 +39,10 @@ export class AcpEditor implements Editor {
   }
 
   viewOf(sessionId: string): View {
-    let view = this.#views.get(sessionId);
-    if (!view) {
-      view = new this.#viewType(sessionId, {
-        profile: this.can,
-        dialect: this.dialect,
-        outbox: this.#outbox,
-        viewOf: (id) => this.viewOf(id),
-      });
-      this.#views.set(sessionId, view);
-    }
-    return view;
+    const { can: profile, dialect, outbox } = this;
+    const create = (): View =>
+      new this.#viewType(sessionId, { profile, dialect, outbox, viewOf: (id) => this.viewOf(id) });
+    return this.#views.getOrInsertComputed(sessionId, create);
   }
 
   /** Drops the views of a session and of its subagents. */
@@ -68,7 +58,7 @@ export class AcpEditor implements Editor {
   }
 
   notify(method: string, params: object): void {
-    this.#outbox.send({ jsonrpc: "2.0", method, params });
+    this.outbox.send({ jsonrpc: "2.0", method, params });
   }
 
   show(sessionId: string, event: SessionEvent): void {
@@ -76,27 +66,25 @@ export class AcpEditor implements Editor {
   }
 
   backlog(): Promise<void> | undefined {
-    return this.#outbox.backlog();
+    return this.outbox.backlog();
   }
 
   async ask(sessionId: string, request: PermissionRequest, signal: AbortSignal): Promise<string | undefined> {
-    const answer = await this.#request("session/request_permission", {
-      sessionId,
-      ...this.viewOf(sessionId).permission(request),
-    }, signal);
+    const params = { sessionId, ...this.viewOf(sessionId).permission(request) };
+    const answer = await this.#request("session/request_permission", params, signal);
     const { outcome, optionId } = objectAt(answer, "outcome") ?? {};
     return outcome === "selected" && typeof optionId === "string" ? optionId : undefined;
   }
 
   async elicit(sessionId: string, request: Elicitation, signal: AbortSignal): Promise<ElicitationAnswer> {
-    const answer = await this.#request("elicitation/create", {
-      sessionId,
-      ...this.dialect.elicitation(request),
-    }, signal);
+    const answer = await this.#request(
+      "elicitation/create",
+      { sessionId, ...this.dialect.elicitation(request) },
+      signal,
+    );
     const action = objectAt(answer)?.action;
-    return action === "accept"
-      ? { action, content: objectAt(answer, "content") }
-      : { action: action === "decline" ? action : "cancel" };
+    if (action === "accept") return { action, content: objectAt(answer, "content") };
+    return { action: action === "decline" ? action : "cancel" };
   }
 
   completeElicitation(elicitationId: string): void {
@@ -125,13 +113,8 @@ export class AcpEditor implements Editor {
     const { serverId, sessionId, method, params } = request;
     const requestId = crypto.randomUUID();
     this.#mcpRequests.set(requestId, request);
-    try {
-      return await this.#request("mcp/message", { serverId, requestId, sessionId, method, params }, signal) as {
-        result: Input;
-      };
-    } finally {
-      this.#mcpRequests.delete(requestId);
-    }
+    const answer = this.#request("mcp/message", { serverId, requestId, sessionId, method, params }, signal);
+    return await answer.finally(() => this.#mcpRequests.delete(requestId)) as { result: Input };
   }
 
   mcpNotification({ serverId, requestId, method, params }: acp.MessageMcpNotification): void {

@@ -15,7 +15,7 @@ export interface Profile extends Abilities {
   /** The capabilities that Air has switched on, for its dialect alone. */
   air?: Set<string>;
   /** What a dialect adds to the answer to `initialize`. */
-  offer?: { meta: Json; sessionCapabilities: Json };
+  offer?: { meta: Json; session: Json };
   /** It runs the login command without the arguments that it starts us with. */
   loginDropsArgs?: boolean;
   /** The v1 `_meta` key under which it takes a command's output. */

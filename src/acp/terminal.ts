@@ -24,10 +24,8 @@ export async function runInTerminal(
   const terminal = { sessionId, terminalId };
   try {
     onCreated(terminalId);
-    const exit = await abortable(
-      client.request<acp.WaitForTerminalExitResponse>("terminal/wait_for_exit", terminal),
-      signal,
-    ).catch(async (error) => {
+    const waiting = client.request<acp.WaitForTerminalExitResponse>("terminal/wait_for_exit", terminal);
+    const exit = await abortable(waiting, signal).catch(async (error) => {
       if (!signal.aborted) throw error;
       await within(LAST_WORDS_MS / 2, client.request("terminal/kill", terminal).catch(ignore));
     });

@@ -1,6 +1,7 @@
 /** Where Pier keeps its own state, and the few file operations that need care. @module */
 import { basename, dirname, join } from "node:path";
 import { homeDir } from "./environment.ts";
+import { unlessThrown } from "./failure.ts";
 
 /** A path in `~/.pi-acp`. */
 export function statePath(...parts: string[]): string {
@@ -18,10 +19,11 @@ export function sha256(data: string | Uint8Array): string {
 
 /** A short stand-in for a text, where nobody gains by forging one. Unlike `sha256`, it has no module to load. */
 export function checksum(text: string): string {
-  return [...text].reduce(
-    (sum, character) => BigInt.asUintN(64, (sum ^ BigInt(character.codePointAt(0)!)) * 0x100000001b3n),
-    0xcbf29ce484222325n,
-  ).toString(36);
+  let sum = 0xcbf29ce484222325n;
+  for (const character of text) {
+    sum = BigInt.asUintN(64, (sum ^ BigInt(character.codePointAt(0) ?? 0)) * 0x100000001b3n);
+  }
+  return sum.toString(36);
 }
 
 /** Runs a file operation, giving `undefined` if its path does not exist. */
@@ -53,11 +55,7 @@ export function remove(path: string): void {
 
 /** Reads a JSON file that is allowed to be missing or broken, such as a cache. */
 export function readJson<T>(path: string): T | undefined {
-  try {
-    return JSON.parse(new TextDecoder().decode(Deno.readFileSync(path))) ?? undefined;
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => JSON.parse(new TextDecoder().decode(Deno.readFileSync(path)))) ?? undefined;
 }
 
 /** Replaces a file so that a reader, or a crash, sees all of the old content or all of the new. */

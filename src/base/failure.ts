@@ -46,6 +46,11 @@ export function sessionNotFound(sessionId: string): Failure {
   return new Failure("not_found", `Cannot find the session ${JSON.stringify(sessionId)}`, { sessionId });
 }
 
+export function folderGone(action: string, folder: string): Failure {
+  const remedy = "restore it, or fork the session into another";
+  return new Failure("invalid", `Cannot ${action} as the folder "${folder}" no longer exists: ${remedy}`);
+}
+
 /** Returns `value` if it is one of `valid`, and otherwise throws an error that lists them. */
 export function oneOf<T extends string>(what: string, value: unknown, valid: readonly T[]): T {
   if (valid.includes(value as T)) return value as T;

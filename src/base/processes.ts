@@ -1,4 +1,5 @@
 /** Ending a process together with all that it started. Also runs under Node, inside another pi. @module */
+import { unlessThrown } from "./failure.ts";
 
 /** On Windows, `detached` instead takes a process's console away, and PowerShell does not run without one. */
 export const HAS_PROCESS_GROUPS: boolean = process.platform !== "win32";
@@ -21,9 +22,5 @@ export function isRunning(pid: number): boolean {
 }
 
 function signal(target: number, name: "SIGKILL" | 0): boolean {
-  try {
-    return process.kill(target, name);
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => process.kill(target, name)) ?? false;
 }

@@ -98,8 +98,7 @@ function idOf(direction: Direction, { id, answer, type }: Message): string | und
 }
 
 function alias(known: Map<unknown, number>, value: unknown): number {
-  if (!known.has(value)) known.set(value, known.size + 1);
-  return known.get(value)!;
+  return known.getOrInsert(value, known.size + 1);
 }
 
 function write(entry: object): void {

@@ -18,8 +18,6 @@ export type Handlers<Calls> = {
 type Handler = (params: unknown, signal: AbortSignal) => unknown;
 
 export class Peer<Ours, Theirs> {
-  readonly #send: (message: PeerMessage) => void;
-  readonly #onError?: (error: unknown) => void;
   readonly #handlers = new Map<string, Handler>();
   readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
   readonly #serving = new Map<number, AbortController>();
@@ -27,10 +25,10 @@ export class Peer<Ours, Theirs> {
   #closed?: Error;
 
   /** @param onError Sees what a handler throws. */
-  constructor(send: (message: PeerMessage) => void, onError?: (error: unknown) => void) {
-    this.#send = send;
-    this.#onError = onError;
-  }
+  constructor(
+    private readonly send: (message: PeerMessage) => void,
+    private readonly onError?: (error: unknown) => void,
+  ) {}
 
   serve(handlers: Partial<Handlers<Ours>>): void {
     for (const [method, handler] of Object.entries(handlers)) this.#handlers.set(method, handler as Handler);
@@ -46,9 +44,9 @@ export class Peer<Ours, Theirs> {
     const id = ++this.#lastId;
     const answer = Promise.withResolvers<unknown>();
     this.#waiting.set(id, answer);
-    this.#send({ method, params, id });
+    this.send({ method, params, id });
     const stopListening = onAbort(signal, () => {
-      this.#send({ cancel: id });
+      this.send({ cancel: id });
       answer.reject(signal?.reason);
     });
     try {
@@ -60,7 +58,7 @@ export class Peer<Ours, Theirs> {
   }
 
   notify<M extends keyof Theirs & string>(method: M, params?: ParamsOf<Theirs[M]>): void {
-    if (!this.#closed) this.#send({ method, params });
+    if (!this.#closed) this.send({ method, params });
   }
 
   /** Starts a handler before returning, so that messages keep their place among pi's events. */
@@ -91,12 +89,12 @@ export class Peer<Ours, Theirs> {
       if (!handler) throw new Failure("internal", `Cannot serve "${method}" yet`);
       outcome = { result: await handler(params, work.signal) };
     } catch (error) {
-      this.#onError?.(error);
+      this.onError?.(error);
       // A mistake in the code keeps its stack, for the log on the other side.
       const isMistake = error instanceof TypeError || error instanceof ReferenceError;
       outcome = { error: messageOf(error), stack: isMistake ? error.stack : undefined };
     }
     this.#serving.delete(id);
-    if (id && !this.#closed) this.#send({ answer: id, ...outcome });
+    if (id && !this.#closed) this.send({ answer: id, ...outcome });
   }
 }

@@ -20,11 +20,8 @@ export async function runProgram(args: string[]): Promise<void> {
     .usage("[options] [command] [-- pi's options]")
     .version(VERSION);
   for (const { flag, help, values, default: fallback } of Object.values<Setting<unknown>>(SETTINGS)) {
-    if (flag) {
-      program.addOption(
-        new Option(flag, flag.includes("<") && values ? `${help}: ${values} (default: ${fallback})` : help),
-      );
-    }
+    const choices = flag?.includes("<") && values ? `: ${values} (default: ${fallback})` : "";
+    if (flag) program.addOption(new Option(flag, help + choices));
   }
   const settings = (): Settings => resolveSettings(program.opts(), checkedPiArgs(rest.slice(split + 1)));
   /** The options given, checked, for an editor to pass. */
@@ -32,7 +29,7 @@ export async function runProgram(args: string[]): Promise<void> {
     const { piArgs } = settings();
     const flags = program.options.flatMap((option) => {
       const value = program.getOptionValue(option.attributeName());
-      return value === undefined ? [] : [option.long!, ...value === true ? [] : [value]];
+      return value === undefined ? [] : [`--${option.name()}`, ...value === true ? [] : [value]];
     });
     return [...flags, ...piArgs.length > 0 ? ["--", ...piArgs] : []];
   };

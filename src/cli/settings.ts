@@ -128,7 +128,7 @@ export function resolveSettings(flags: Record<string, unknown>, piArgs: string[]
       const text = fromFlag ? String(flags[key]) : Deno.env.get(variable)?.trim();
       if (text) given.add(key);
       const value = text || fallback;
-      return [key, value === undefined ? undefined : parse(value, fromFlag ? flag!.split(" ")[0] : variable)];
+      return [key, value === undefined ? undefined : parse(value, fromFlag ? flag?.split(" ")[0] ?? key : variable)];
     },
   );
   const settings: Settings = { ...Object.fromEntries(entries), piArgs };

@@ -33,11 +33,9 @@ export function inProject({ loadout }: State, context: ExtensionToolContext): Ex
 
 function readTool(state: State): ToolDefinition {
   const { sessionManager, settingsManager } = state.session;
+  const cwd = sessionManager.getCwd();
   const make = (operations?: ReadOperations): ReturnType<typeof createReadToolDefinition> =>
-    createReadToolDefinition(sessionManager.getCwd(), {
-      autoResizeImages: settingsManager.getImageAutoResize(),
-      operations,
-    });
+    createReadToolDefinition(cwd, { autoResizeImages: settingsManager.getImageAutoResize(), operations });
   return defineTool({
     ...make(),
     async execute(id, input, signal, onUpdate, context) {
@@ -94,13 +92,8 @@ function writeTool(state: State): ToolDefinition {
           await state.channel.call("writeFile", { id, path, text }, signal);
         },
       };
-      return createWriteToolDefinition(cwd, { operations }).execute(
-        id,
-        input,
-        signal,
-        onUpdate,
-        inProject(state, context),
-      );
+      const tool = createWriteToolDefinition(cwd, { operations });
+      return tool.execute(id, input, signal, onUpdate, inProject(state, context));
     },
   });
 }

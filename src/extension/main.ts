@@ -55,14 +55,8 @@ export default function pier(pi: ExtensionAPI): void {
     const info = toolInfo(state, name);
     const builtin = replaced.has(name) || info?.sourceInfo.source === "builtin";
     const ours = state.loadout.tools.some((tool) => tool.name === name && tool.description === info?.description);
-    const call = {
-      id,
-      name,
-      input: input as Input,
-      builtin,
-      ours,
-      readOnlyHint: info?.annotations?.readOnlyHint === true,
-    };
+    const readOnlyHint = info?.annotations?.readOnlyHint === true;
+    const call = { id, name, input: input as Input, builtin, ours, readOnlyHint };
     const verdict = await channel.call("gate", call, signal)
       .catch((error) => ({ allow: false, reason: signal?.aborted ? "Cancelled" : messageOf(error) }));
     return "reason" in verdict ? { block: true, reason: verdict.reason } : undefined;

@@ -1,4 +1,5 @@
 /** The things that the adapter needs from pi's session and that pi's RPC has no command for. @module */
+import type { Api, Model } from "@earendil-works/pi-ai";
 import {
   getAgentDir,
   getPackageDir,
@@ -7,7 +8,7 @@ import {
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import type { Handlers, ParamsOf } from "../channel/peer.ts";
-import type { Description, PiCalls } from "../channel/protocol.ts";
+import type { Description, ModelInfo, PiCalls } from "../channel/protocol.ts";
 import type { State } from "./state.ts";
 
 export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
@@ -71,23 +72,17 @@ function describe(state: State): Description {
   const unlisted = model && modelRuntime.hasConfiguredAuth(model.provider) &&
     !available.some(({ provider, id }) => provider === model.provider && id === model.id);
   const enabled = new Set(scopedModels.map(({ model }) => `${model.provider}/${model.id}`));
+  const infoOf = ({ provider, id, name, reasoning, thinkingLevelMap, input }: Model<Api>): ModelInfo => ({
+    ...{ provider, id, name, reasoning, thinkingLevelMap, input },
+    providerName: modelRuntime.getProvider(provider)?.name ?? provider,
+    enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
+  });
   return {
     version: VERSION,
     sessionId: session.sessionId,
     sessionFile: session.sessionFile,
     name: session.sessionName,
-    models: [...available, ...unlisted ? [model] : []].map((
-      { provider, id, name, reasoning, thinkingLevelMap, input },
-    ) => ({
-      provider,
-      providerName: modelRuntime.getProvider(provider)?.name ?? provider,
-      id,
-      name,
-      reasoning,
-      thinkingLevelMap,
-      input,
-      enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
-    })),
+    models: [...available, ...unlisted ? [model] : []].map(infoOf),
     model: model && { provider: model.provider, id: model.id },
     withheld: model ? undefined : state.withheld,
     modelsProblem: modelRuntime.getError(),

@@ -87,13 +87,8 @@ export function shellTools(state: State): ToolDefinition[] {
         launch.resolve(launchOf(bash.config(), command, cwd, env));
         return Promise.resolve({ exitCode: 0 });
       });
-      await tool.execute(
-        "launch",
-        { command },
-        undefined,
-        undefined,
-        state.session.extensionRunner.createContext() as never,
-      );
+      const context = state.session.extensionRunner.createContext();
+      await tool.execute("launch", { command }, undefined, undefined, context as never);
       return launch.promise;
     },
   });

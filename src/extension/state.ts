@@ -24,13 +24,7 @@ export interface State {
 
 export function attachState(pi: ExtensionAPI): State {
   const state = oncePerProcess("state", () => {
-    const loadout = {
-      tools: [],
-      withdrawn: [],
-      sections: {},
-      contextFiles: [],
-      editorFiles: false,
-    };
+    const loadout = { tools: [], withdrawn: [], sections: {}, contextFiles: [], editorFiles: false };
     const created = { channel: openChannel(), loadout, withdrawn: new Set(), running: new Map() } as unknown as State;
     guardSessionFiles();
     captureSession({

@@ -19,7 +19,8 @@ const YES_NO: PermissionOption[] = [
 ];
 
 export function dialogs(parts: Parts): Feature {
-  const notify = (severity: "info" | "warning" | "error", message: unknown): void => {
+  const notify = (kind: unknown, message: unknown): void => {
+    const severity = kind === "warning" || kind === "error" ? kind : "info";
     const [title, ...rest] = stripAnsi(String(message)).trim().split("\n");
     if (title) parts.out.notify(severity, title, rest.join("\n"));
   };
@@ -38,10 +39,7 @@ export function dialogs(parts: Parts): Feature {
       if (event.type !== "extension_ui_request") return;
       switch (event.method) {
         case "notify":
-          return notify(
-            event.notifyType === "warning" || event.notifyType === "error" ? event.notifyType : "info",
-            event.message,
-          );
+          return notify(event.notifyType, event.message);
         case "set_editor_text":
           return void (event.text && parts.out.show({ type: "suggestion", text: event.text }));
         case "select":
@@ -67,16 +65,13 @@ async function answer(parts: Parts, pi: PiProcess, dialog: Dialog): Promise<void
 
 async function askInForm(parts: Parts, dialog: Dialog, signal?: AbortSignal): Promise<Answer> {
   if (dialog.method === "select" && dialog.options.length === 0) return undefined;
+  const detail = dialog.method === "confirm" && dialog.message ? `\n\n${stripAnsi(dialog.message)}` : "";
+  const required = dialog.method === "select" ? ["value"] : [];
+  const requestedSchema = { type: "object", properties: { value: fieldOf(dialog) }, required };
   const { action, content } = await parts.asker.elicit({
     mode: "form",
-    message: dialog.method === "confirm" && dialog.message
-      ? `${dialog.title}\n\n${stripAnsi(dialog.message)}`
-      : dialog.title,
-    requestedSchema: {
-      type: "object",
-      properties: { value: fieldOf(dialog) },
-      required: dialog.method === "select" ? ["value"] : [],
-    },
+    message: dialog.title + detail,
+    requestedSchema,
   }, signal);
   if (action !== "accept") return undefined;
   const value = content?.value;
@@ -111,12 +106,8 @@ async function askAsPermission(parts: Parts, dialog: Dialog, signal?: AbortSigna
     const chosen = await asker.choose({ title, description: dialog.message, options: YES_NO }, signal);
     return chosen ? { confirmed: chosen === "yes" } : undefined;
   }
-  if (dialog.method !== "select") {
-    return void parts.out.notify(
-      "warning",
-      `An extension's question was declined, as this editor has no forms: ${title}`,
-    );
-  }
+  const declined = `An extension's question was declined, as this editor has no forms: ${title}`;
+  if (dialog.method !== "select") return void parts.out.notify("warning", declined);
   if (editor.can.oneOptionPerKind) {
     for (const value of dialog.options) {
       const chosen = await asker.choose({ title: `${title}: ${stripAnsi(value)}?`, options: YES_NO }, signal);
@@ -124,15 +115,13 @@ async function askAsPermission(parts: Parts, dialog: Dialog, signal?: AbortSigna
     }
     return undefined;
   }
-  const options = dialog.options.map((name, index): PermissionOption => ({
+  const options = dialog.options.map((name, index) => ({
     id: `${index}`,
     name: stripAnsi(name),
-    kind: "allow_once",
+    kind: "allow_once" as const,
   }));
-  const chosen = await asker.choose({
-    title,
-    options: [...options, { id: "none", name: "None of these", kind: "reject_once" }],
-  }, signal);
+  const none: PermissionOption = { id: "none", name: "None of these", kind: "reject_once" };
+  const chosen = await asker.choose({ title, options: [...options, none] }, signal);
   const value = dialog.options[Number(chosen)];
   return value === undefined ? undefined : { value };
 }

@@ -1,6 +1,7 @@
 /** Finds and lists stored sessions. Each listing checks every file's size and time, so the cache is never stale. @module */
 import { join, sep } from "node:path";
 import { checksum, ifExists, listDir, readJson, stat, statePath, writeAtomically } from "../base/disk.ts";
+import { unlessThrown } from "../base/failure.ts";
 import { log, logFailure } from "../base/log.ts";
 import { folderKey, realPath } from "../workspace/roots.ts";
 import { isSessionId, type SessionFolders, sideFolder } from "./folders.ts";
@@ -14,33 +15,27 @@ type FolderCache = Record<string, [stamp: string, summary?: Stored | null]>;
 const CACHE_VERSION = 2;
 
 export class Catalog {
-  readonly folders: SessionFolders;
   readonly #caches = new Map<string, FolderCache>();
   /** By default folder, one of its sessions. */
   readonly #samples = new Map<string, Stored>();
   /** Projects that the editor has named, whose settings may point to a session folder of their own. */
   readonly #projects = new Set<string>();
 
-  constructor(folders: SessionFolders) {
-    this.folders = folders;
-  }
+  constructor(readonly folders: SessionFolders) {}
 
   /** The sessions of these projects, or of all. */
   list(projects?: string[]): Stored[] {
     if (!projects) return this.#allFolders().flatMap((folder) => this.#scan(folder));
     const keys = new Set(projects.map(folderKey));
     const verdicts = new Map<string, boolean>();
-    const belongs = ({ cwd }: Summary): boolean =>
-      verdicts.get(cwd) ?? verdicts.set(cwd, keys.has(folderKey(cwd))).get(cwd)!;
+    const belongs = ({ cwd }: Summary): boolean => verdicts.getOrInsertComputed(cwd, () => keys.has(folderKey(cwd)));
     // A default folder is named after its project, so one of its sessions speaks for all of them.
     const usual = new Set(this.foldersOf(projects));
     const others = this.folders.defaults().filter((folder) => {
       const sample = !usual.has(folder) && this.#anyIn(folder);
       return sample && belongs(sample);
     });
-    return [...usual, ...others].flatMap((folder) => this.#scan(folder)).filter(
-      belongs,
-    );
+    return [...usual, ...others].flatMap((folder) => this.#scan(folder)).filter(belongs);
   }
 
   /** Where these projects' sessions are usually found. */
@@ -139,12 +134,8 @@ function sessionNames(folder: string): string[] {
 }
 
 function stampOf(path: string): string {
-  try {
-    const info = stat(path);
-    return `${info?.size} ${info?.mtime?.getTime()} ${info?.mode}`;
-  } catch {
-    return "unreadable";
-  }
+  const info = unlessThrown(() => Deno.statSync(path));
+  return `${info?.size} ${info?.mtime?.getTime()} ${info?.mode}`;
 }
 
 function cachePath(folder: string): string {

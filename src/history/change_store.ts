@@ -54,24 +54,15 @@ export function copyStore({ path, header }: SessionFile, fork: { id: string; pat
 function readStore(path: string): Map<string, FileChange> {
   const changes = new Map<string, FileChange>();
   for (const text of (ifExists(() => Deno.readTextFileSync(path)) ?? "").split("\n")) {
-    const { id, change, follows } = parseLine(text) ?? {};
-    if (!id || !change) continue;
+    // A crash may have cut a line short.
+    const { v, id, change, follows }: Partial<Line> = unlessThrown(() => JSON.parse(text)) ?? {};
+    if (v !== 1 || !id || !change) continue;
     const previous = follows && changes.get(follows);
     // Without `before`, the hunks still show the change and undo it.
     if (previous && previous.before !== undefined) change.before = unlessThrown(() => textPairs(previous)[0].newText);
     changes.set(id, change);
   }
   return changes;
-}
-
-/** A crash may have cut a line short. */
-function parseLine(text: string): Line | undefined {
-  try {
-    const line = JSON.parse(text);
-    return line.v === 1 ? line : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 function storePath(sessionFile: string, sessionId: string): string {

@@ -62,11 +62,8 @@ export class SessionFolders {
 
   /** The answer in pi's trust store for this folder, or else for the nearest one above it. */
   savedTrust(cwd: string): boolean | undefined {
-    const answers = new Map(
-      Object.entries(this.#trustStore()).map((
-        [path, answer],
-      ) => [Deno.build.os === "windows" ? path.toLowerCase() : path, answer]),
-    );
+    const keyOf = (path: string): string => Deno.build.os === "windows" ? path.toLowerCase() : path;
+    const answers = new Map(Object.entries(this.#trustStore()).map(([path, answer]) => [keyOf(path), answer]));
     for (let folder = folderKey(cwd);; folder = dirname(folder)) {
       const answer = answers.get(folder);
       if (typeof answer === "boolean") return answer;

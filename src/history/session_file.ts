@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
 import { appendText, writeAtomically } from "../base/disk.ts";
-import { Failure } from "../base/failure.ts";
+import { Failure, unlessThrown } from "../base/failure.ts";
 import { lineSplitter } from "../base/lines.ts";
 import { realPath } from "../workspace/roots.ts";
 import { type Records, type RecordType, toEntry } from "./records.ts";
@@ -57,13 +57,9 @@ export function readEntries(path: string, offset: number): { entries: SessionEnt
 }
 
 export function parseEntry(line: string): SessionEntry | undefined {
-  try {
-    const entry = JSON.parse(line);
-    const whole = entry.type === "message" ? typeof entry.message.role === "string" : typeof entry.type === "string";
-    return whole ? entry : undefined;
-  } catch {
-    return undefined;
-  }
+  const entry = unlessThrown(() => JSON.parse(line));
+  const kind = entry?.type === "message" ? entry.message?.role : entry?.type;
+  return typeof kind === "string" ? entry : undefined;
 }
 
 export function branchTo(entries: SessionEntry[], leafId: string | null | undefined): SessionEntry[] {

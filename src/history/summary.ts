@@ -1,6 +1,7 @@
 /** What a list shows of a session file. It searches the bytes and parses only the few lines that matter. @module */
 import type { SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
 import { oneLine } from "../base/text.ts";
+import type { AgentMessage } from "../channel/pi_types.ts";
 import { isScratch } from "./folders.ts";
 import { asRecord, type Records, type RecordType } from "./records.ts";
 import { isHeader, parseEntry } from "./session_file.ts";
@@ -49,38 +50,25 @@ export function summarize(bytes: Uint8Array): Summary | undefined {
   const record = <T extends RecordType>(type: T): Records[T] | undefined =>
     search("last", `pier.${type}"`, (entry) => asRecord(type, entry));
   const message = <R extends "user" | "assistant">(from: "first" | "last", role: R) =>
-    search(
-      from,
-      `"${role}"`,
-      (entry) =>
-        entry?.type === "message" && entry.message.role === role
-          ? {
-            ...entry.message as Extract<typeof entry.message, { role: R }>,
-            at: Date.parse(entry.timestamp) || undefined,
-          }
-          : undefined,
-    );
+    search(from, `"${role}"`, (entry) => {
+      if (entry?.type !== "message" || entry.message.role !== role) return undefined;
+      return { ...entry.message as Extract<AgentMessage, { role: R }>, at: Date.parse(entry.timestamp) || undefined };
+    });
 
   const header = entryAt(0) as SessionHeader | undefined;
   if (!isHeader(header)) return undefined;
-  const name = search(
-    "last",
-    'session_info"',
-    (entry) => entry?.type === "session_info" ? entry.name ?? "" : undefined,
-  );
+  const nameIn = (entry?: SessionEntry) => entry?.type === "session_info" ? entry.name ?? "" : undefined;
+  const name = search("last", 'session_info"', nameIn);
   const prompt = message("last", "user");
   const answer = message("last", "assistant");
+  const createdAt = header.parentSession || !prompt ? Date.parse(header.timestamp) || 0 : 0;
   return {
     id: header.id,
     cwd: (isScratch(header.cwd) && asText(record("workspace")?.cwd)) || header.cwd,
     title: asText(name) ?? asText(record("title")?.title) ??
       asText(oneLine(textOf(message("first", "user")?.content), TITLE_LENGTH)),
     archived: record("archive")?.archived === true,
-    updatedAt: Math.max(
-      prompt?.at ?? 0,
-      answer?.at ?? 0,
-      header.parentSession || !prompt ? Date.parse(header.timestamp) || 0 : 0,
-    ),
+    updatedAt: Math.max(prompt?.at ?? 0, answer?.at ?? 0, createdAt),
     lastPromptAt: prompt?.at,
     lastTurnEndedAt: answer?.stopReason === "toolUse" ? undefined : answer?.at,
     model: answer && `${answer.provider}/${answer.model}`,

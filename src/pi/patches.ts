@@ -6,6 +6,7 @@
 import type { ChildProcess, SpawnSyncReturns } from "node:child_process";
 import type * as NodeFs from "node:fs";
 import { CERTIFICATE_STORES, type Environment, piEnvironment, restoreEnvironment } from "../base/environment.ts";
+import { unlessThrown } from "../base/failure.ts";
 import { DENO_FLAGS, payloadPath } from "../base/self.ts";
 
 /** What `node:child_process` has made of its arguments, just before it starts a child. */
@@ -113,11 +114,7 @@ function sendEverySignal(): void {
   if (Deno.build.os === "windows") return;
   children.ChildProcess.prototype.kill = function (signal = "SIGTERM"): boolean {
     if (this.pid === undefined || this.exitCode !== null || this.signalCode !== null) return false;
-    try {
-      process.kill(this.pid, signal);
-    } catch {
-      return false;
-    }
+    if (!unlessThrown(() => process.kill(Number(this.pid), signal))) return false;
     Object.assign(this, { killed: this.killed || signal !== 0 });
     return true;
   };

@@ -42,8 +42,6 @@ export class PiProcess {
   readonly rpc: Rpc = new Rpc(this.#send);
   /** The processes that pi and its extensions have started and that still run. */
   readonly children = new Set<number>();
-  readonly #child: Deno.ChildProcess;
-  readonly #listener: PiListener;
   readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
   readonly #replies = new Map<string, (reply: unknown) => void>();
   readonly #listening = deferred();
@@ -54,9 +52,7 @@ export class PiProcess {
   #stderr = "";
   #failure?: Failure;
 
-  constructor(child: Deno.ChildProcess, listener: PiListener) {
-    this.#child = child;
-    this.#listener = listener;
+  constructor(private readonly child: Deno.ChildProcess, private readonly listener: PiListener) {
     this.#stdin = child.stdin.getWriter();
     this.extension.serve({
       ...listener.calls,
@@ -104,12 +100,8 @@ export class PiProcess {
   requireExtension(): void {
     this.#send({ type: "get_state" }, () => {
       if (this.#ready) return;
-      this.#end(
-        new Failure(
-          "pi_died",
-          "Cannot use this pi as it did not load Pier's extension: check that --pi-command passes on its arguments",
-        ),
-      );
+      const remedy = "check that --pi-command passes on its arguments";
+      this.#end(new Failure("pi_died", `Cannot use this pi as it did not load Pier's extension: ${remedy}`));
     });
   }
 
@@ -120,7 +112,7 @@ export class PiProcess {
   /** Lets pi shut its extensions down, then makes sure that it has gone. */
   async stop(): Promise<void> {
     this.#stdin.close().catch(ignore);
-    await within(STOP_GRACE_MS, this.#child.status);
+    await within(STOP_GRACE_MS, this.child.status);
     await this.kill(new Failure("pi_died", "pi was stopped"));
   }
 
@@ -132,11 +124,11 @@ export class PiProcess {
   #end(failure: Failure): void {
     if (this.#failure) return;
     this.#failure = failure;
-    [this.#child.pid, ...this.children].forEach(killTree);
+    [this.child.pid, ...this.children].forEach(killTree);
     this.#stdin.abort().catch(ignore);
     // The rest is pi's stderr, where an extension may have printed a secret.
-    log("info", `Process ${this.#child.pid}: ${failure.message.split("\n")[0]}`);
-    this.#listener.exited(failure, this);
+    log("info", `Process ${this.child.pid}: ${failure.message.split("\n")[0]}`);
+    this.listener.exited(failure, this);
     this.#listening.reject(failure);
     this.#started.reject(failure);
     this.extension.close(failure);
@@ -160,15 +152,15 @@ export class PiProcess {
       length: MAX_RECORD_LENGTH,
       onExceeded: () => this.#end(new Failure("pi_died", "pi was stopped as it sent a message of more than 256 MiB")),
     });
-    for await (const chunk of this.#child.stdout) {
+    for await (const chunk of this.child.stdout) {
       feed(chunk);
-      const backlog = this.#listener.backlog();
-      if (backlog) await Promise.race([backlog, this.#child.status]);
+      const backlog = this.listener.backlog();
+      if (backlog) await Promise.race([backlog, this.child.status]);
     }
   }
 
   async #readStderr(): Promise<void> {
-    for await (const text of this.#child.stderr.pipeThrough(new TextDecoderStream())) {
+    for await (const text of this.child.stderr.pipeThrough(new TextDecoderStream())) {
       this.#stderr = tail(this.#stderr + text, STDERR_KEPT);
     }
   }
@@ -182,7 +174,7 @@ export class PiProcess {
       return this.extension.receive(message);
     }
     trace("from_pi", record, line.length);
-    if (record.type !== "response") return this.#listener.event(record, this);
+    if (record.type !== "response") return this.listener.event(record, this);
     const onReply = this.#replies.get(record.id ?? "");
     this.#replies.delete(record.id ?? "");
     onReply?.(record.success ? ("data" in record ? record.data : undefined) : new Failure("internal", record.error));

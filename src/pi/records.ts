@@ -1,5 +1,6 @@
 /** Reads one line of pi's stdout. @module */
 import type { JsonAgentSessionEvent, RpcExtensionUIRequest, RpcResponse } from "@earendil-works/pi-coding-agent";
+import { unlessThrown } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import type { SessionStats } from "../channel/pi_types.ts";
 
@@ -29,10 +30,6 @@ export function parseRecord(line: string): PiEvent | RpcResponse | undefined {
 }
 
 function parse(text: string): PiEvent | RpcResponse | undefined {
-  try {
-    const value = JSON.parse(text);
-    return typeof value?.type === "string" ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = unlessThrown(() => JSON.parse(text));
+  return typeof value?.type === "string" ? value : undefined;
 }

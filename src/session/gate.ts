@@ -73,10 +73,8 @@ async function settle(parts: Parts, action: Action, card: Card, signal: AbortSig
   return judge(action, choices.mode);
 }
 
-async function proposedChanges(
-  { pi, workplace }: Parts,
-  { name, input, locations, changes }: Card,
-): Promise<FileChange[]> {
+async function proposedChanges({ pi, workplace }: Parts, card: Card): Promise<FileChange[]> {
+  const { name, input, locations, changes } = card;
   if (!EDITING_TOOLS.includes(name) || !input || !locations[0]) return changes;
   const { path } = locations[0];
   const exact = async (): Promise<FileChange[]> => {

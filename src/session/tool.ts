@@ -30,8 +30,8 @@ const jsonSchemas = new WeakMap<z.ZodType, Input>();
 
 /** The one schema both tells the model of the arguments and checks them. */
 export function defineTool<Arguments>({ name, description, schema, action, run }: Definition<Arguments>): FeatureTool {
-  const { $schema: _dialect, ...parameters } = jsonSchemas.get(schema) ?? z.toJSONSchema(schema, { io: "input" });
-  jsonSchemas.set(schema, parameters);
+  const toJson = (): Input => z.toJSONSchema(schema, { io: "input" });
+  const { $schema: _dialect, ...parameters } = jsonSchemas.getOrInsertComputed(schema, toJson);
   return {
     name,
     description,

@@ -2,7 +2,7 @@
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expandHome, stat } from "../base/disk.ts";
-import { Failure } from "../base/failure.ts";
+import { Failure, unlessThrown } from "../base/failure.ts";
 
 /** Files that make code run later. The comparison ignores case, as some file systems do. */
 const PROTECTED = /^(\.git|\.pi|\.agents|\.pi-acp|\.pi-acp\.yaml|git~\d)[. ]*(:.*)?$/i;
@@ -77,7 +77,7 @@ export function realPath(path: string, links = 0): string {
     const parent = dirname(path);
     if (parent === path) return path;
     const here = join(realPath(parent, links), basename(path));
-    const target = links < MAX_LINKS ? readLink(here) : undefined;
+    const target = links < MAX_LINKS ? unlessThrown(() => Deno.readLinkSync(here)) : undefined;
     // Joined as text, so that the system resolves a `..` that follows a link.
     return target ? realPath(isAbsolute(target) ? target : `${dirname(here)}${sep}${target}`, links + 1) : here;
   }
@@ -100,11 +100,7 @@ export function spellings(path: string): string[] {
 }
 
 export function filePath(url: string): string | undefined {
-  try {
-    return fileURLToPath(url);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => fileURLToPath(url));
 }
 
 /** On Windows, pi reads the drive in a path from Git Bash, WSL or Cygwin. */
@@ -113,19 +109,7 @@ export function nativeDrive(path: string, os: string = Deno.build.os): string {
   return match ? `${match[1].toUpperCase()}:\\${(match[2] ?? "").replaceAll("/", "\\")}` : path;
 }
 
-function readLink(path: string): string | undefined {
-  try {
-    return Deno.readLinkSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Also true of a link that dangles. */
 export function exists(path: string): boolean {
-  try {
-    return Boolean(Deno.lstatSync(path));
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => Deno.lstatSync(path)) !== undefined;
 }

@@ -1,5 +1,6 @@
 /** Finds the files that changed between two moments, whoever changed them. Invariant: bounded, and follows no link. @module */
 import { join, sep } from "node:path";
+import { unlessThrown } from "../base/failure.ts";
 import { logFailure } from "../base/log.ts";
 import { git, placeInRepository } from "./git.ts";
 
@@ -80,10 +81,6 @@ function* entriesOf(folder: string): Generator<Deno.DirEntry> {
 }
 
 function stampOf(path: string): string {
-  try {
-    const { size, mtime, ctime, ino } = Deno.lstatSync(path);
-    return `${size} ${mtime?.getTime()} ${ctime?.getTime()} ${ino}`;
-  } catch {
-    return "gone";
-  }
+  const info = unlessThrown(() => Deno.lstatSync(path));
+  return info ? `${info.size} ${info.mtime?.getTime()} ${info.ctime?.getTime()} ${info.ino}` : "gone";
 }

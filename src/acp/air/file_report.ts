@@ -1,7 +1,8 @@
 /** Tells Air which files a turn changed, when it asks. The report never alters the turn's outcome. @module */
+import * as z from "zod";
 import type { TurnHooks } from "../../session/turn/turn.ts";
 import type { OpenSession } from "../dialect.ts";
-import { type Json, objectAt, type WithMeta } from "../wire/meta.ts";
+import type { Json, WithMeta } from "../wire/meta.ts";
 import { airOf } from "./meta.ts";
 
 const MAX_PATHS = 1024;
@@ -9,35 +10,31 @@ const MAX_PATH_LENGTH = 4096;
 /** Of the 256 KiB that the whole report may take. */
 const MAX_PATHS_BYTES = 250 * 1024;
 
+const REQUEST = z.strictObject({ version: z.literal(1), requestId: z.string().regex(/^[\w.:-]{1,128}$/) });
+
 export function fileReportHooks(
-  session: OpenSession,
+  { features: { scans }, workplace }: OpenSession,
   prompt: WithMeta,
   inform: (air: Json) => void,
 ): TurnHooks | undefined {
-  const request = objectAt(airOf(prompt), "agentFileChangeReportRequest") ?? {};
-  const { version, requestId } = request;
-  const wellFormed = version === 1 && Object.keys(request).length === 2 && typeof requestId === "string" &&
-    /^[\w.:-]{1,128}$/.test(requestId);
-  if (!wellFormed) return undefined;
-  const { features: { scans }, workplace } = session;
+  const request = REQUEST.safeParse(airOf(prompt)?.agentFileChangeReportRequest).data;
+  if (!request) return undefined;
+
   let scanned: string[] | undefined;
   return {
     beforeTurn: (turn, kind) => kind === "command" ? undefined : scans.start(turn),
     afterTurn: async (turn, { reason }) =>
       void (scanned = reason === "cancelled" ? undefined : await scans.changes(turn)),
     turnOver(turn, { reason }) {
-      const unavailable = reason === "cancelled"
-        ? reason
-        : reason === "error"
-        ? "providerError"
-        : turn.messages === 0 && "notReported";
-      const paths = [...new Set([...turn.edited.keys(), ...scanned ?? []])].filter((path) =>
-        workplace.roots.contains(path)
-      );
-      const report = unavailable
-        ? { status: "unavailable", reason: unavailable }
-        : reported(paths, scanned !== undefined);
-      inform({ agentFileChangeReport: { version: 1, requestId, ...report } });
+      const unavailable = (reason: string): void =>
+        inform({ agentFileChangeReport: { ...request, status: "unavailable", reason } });
+      if (reason === "cancelled" || reason === "error") {
+        return unavailable(reason === "error" ? "providerError" : reason);
+      }
+      if (turn.messages === 0) return unavailable("notReported");
+      const paths = [...new Set([...turn.edited.keys(), ...scanned ?? []])];
+      const report = reported(paths.filter((path) => workplace.roots.contains(path)), scanned !== undefined);
+      inform({ agentFileChangeReport: { ...request, ...report } });
     },
   };
 }

@@ -8,7 +8,7 @@ import type { Card, CommandInfo, Compaction, Options } from "../../session/event
 import type { FileChange } from "../../workspace/changes.ts";
 import { gitPatch, prefixedNames } from "../../workspace/git_patch.ts";
 import type { Profile } from "../profile.ts";
-import { isObject, type Json, objectAt, withMeta } from "../wire/meta.ts";
+import { isObject, objectAt, withMeta } from "../wire/meta.ts";
 import type { SelectOption } from "../wire/to_acp.ts";
 import { withAir } from "./meta.ts";
 
@@ -19,37 +19,24 @@ export function mode<T extends object>(entry: T, id: string): T {
   return withAir(entry, { kind: MODE_KINDS.get(id) ?? "standard" });
 }
 
-export function configOption(
-  option: SelectOption,
-  { model, thinking, defaults }: Options,
-  air: Set<string>,
-): SelectOption {
+export function configOption(option: SelectOption, all: Options, air: Set<string>): SelectOption {
+  const { model, thinking, defaults } = all;
   if (option.id === "mode") {
-    return {
-      ...option,
-      options: (option.options as acp.SessionConfigSelectOption[]).map((entry) => mode(entry, entry.value)),
-    };
+    const entries = option.options as acp.SessionConfigSelectOption[];
+    return { ...option, options: entries.map((entry) => mode(entry, entry.value)) };
   }
-  const [choices, value] = option.id === "model"
-    ? [model.choices, defaults.model]
-    : [thinking.choices, defaults.thinking];
+  const [{ choices }, value] = option.id === "model" ? [model, defaults.model] : [thinking, defaults.thinking];
   const recommends = air.has("recommendedValue") && choices.some((choice) => choice.value === value);
   const hinted = recommends ? withAir(option, { recommendedValue: value }) : option;
   if (option.id !== "model") return hinted;
   const levels = new Map(model.choices.map((choice) => [choice.value, choice.levels]));
   const withEfforts = (entry: acp.SessionConfigSelectOption): acp.SessionConfigSelectOption => {
     const values = levels.get(entry.value) ?? [];
-    return withAir(entry, {
-      reasoningEfforts: { values, recommended: values.find((level) => level === defaults.thinking) },
-    });
+    const recommended = values.find((level) => level === defaults.thinking);
+    return withAir(entry, { reasoningEfforts: { values, recommended } });
   };
-  return {
-    ...hinted,
-    options: (option.options as acp.SessionConfigSelectGroup[]).map((group) => ({
-      ...group,
-      options: group.options.map(withEfforts),
-    })),
-  };
+  const groups = option.options as acp.SessionConfigSelectGroup[];
+  return { ...hinted, options: groups.map((group) => ({ ...group, options: group.options.map(withEfforts) })) };
 }
 
 export function command<T extends object>(standard: T, { name, hint, skillPath }: CommandInfo, version: 1 | 2): T {
@@ -76,11 +63,8 @@ export function permission<T extends object>(params: T, { title, description, ca
   return card.mcp ? withMeta(hinted, { is_mcp_tool_approval: true }) : hinted;
 }
 
-export function card<T extends { rawInput?: unknown }>(
-  update: T,
-  { name, mcp, locations: [location], task }: Card,
-  { childSessions }: Profile,
-): T {
+export function card<T extends { rawInput?: unknown }>(update: T, card: Card, { childSessions }: Profile): T {
+  const { name, mcp, locations: [location], task } = card;
   // Air wants a file's text only in its diff.
   if (EDITING_TOOLS.includes(name) && isObject(update.rawInput)) {
     return { ...update, rawInput: { path: update.rawInput.path } };
@@ -88,25 +72,17 @@ export function card<T extends { rawInput?: unknown }>(
   if (mcp) return withMeta(withAir(update, { mcp }), { is_mcp_tool_call: true });
   if (name === "spawn_agent" && !childSessions) return withAir(update, { subagent: true });
   if (task && !task.sessionId) return withAir(update, { commandTitle: task.name });
-  const readsSkill = name === "read" && location && basename(location.path) === "SKILL.md";
-  return readsSkill
-    ? withAir(update, { skill: { name: basename(dirname(location.path)), path: location.path } })
-    : update;
+  if (name !== "read" || !location || basename(location.path) !== "SKILL.md") return update;
+  return withAir(update, { skill: { name: basename(dirname(location.path)), path: location.path } });
 }
 
 /** Gives `undefined` for a change that Air takes only as a standard diff. */
 export function diffPatch(change: FileChange): acp.ToolCallContent | undefined {
   const text = gitPatch(change, prefixedNames(change.path));
-  if (change.hunks.length === 0 || change.binary || text.length > MAX_PATCH_LENGTH || text.includes("\0")) {
-    return undefined;
-  }
-  const placeholder = {
-    type: "diff" as const,
-    path: change.path,
-    oldText: null,
-    newText: "",
-    _meta: { kind: change.kind === "modify" ? "update" : change.kind },
-  };
+  const suits = change.hunks.length > 0 && !change.binary && text.length <= MAX_PATCH_LENGTH && !text.includes("\0");
+  if (!suits) return undefined;
+  const _meta = { kind: change.kind === "modify" ? "update" : change.kind };
+  const placeholder = { type: "diff" as const, path: change.path, oldText: null, newText: "", _meta };
   return withAir(placeholder, { diffPatch: { version: 1, format: "git_patch", text } });
 }
 
@@ -116,19 +92,9 @@ export function elicitation(request: Elicitation): Elicitation {
   const body = rest.join("\n").replace(/^\n+/, "");
   const message = /^[ \t]|\t| {3}/m.test(body) ? `${heading}\n\n${fence(body)}` : request.message;
   if (request.mode === "url") return { ...request, message };
-  const unnumbered = (field: Json): Json =>
-    Array.isArray(field.oneOf)
-      ? {
-        ...field,
-        oneOf: field.oneOf.map((option) => ({ ...option, title: String(option.title).replace(/^\d+\. /, "") })),
-      }
-      : field;
-  const fields = Object.entries(objectAt(request.requestedSchema, "properties") ?? {}).map((
-    [name, field],
-  ) => [name, unnumbered(field as Json)]);
-  return {
-    ...request,
-    message,
-    requestedSchema: { ...request.requestedSchema, properties: Object.fromEntries(fields) },
-  };
+  const requestedSchema = structuredClone(request.requestedSchema);
+  for (const { oneOf } of Object.values(objectAt(requestedSchema, "properties") ?? {}).filter(isObject)) {
+    for (const option of Array.isArray(oneOf) ? oneOf : []) option.title = String(option.title).replace(/^\d+\. /, "");
+  }
+  return { ...request, message, requestedSchema };
 }

@@ -34,7 +34,7 @@ export function airTraits(offered: Pick<acp.ClientCapabilities, "_meta" | "subag
   const goal = { version: 1, controlMethod: GOAL_METHOD, actions: GOAL_ACTIONS };
   return {
     air,
-    offer: { meta: withAir({ _meta: {} }, { capabilities, goal })._meta, sessionCapabilities: { subagents: {} } },
+    offer: { meta: withAir({ _meta: {} }, { capabilities, goal })._meta, session: { subagents: {} } },
     loginDropsArgs: true,
     // Its name is like that of the IDEs' AI Assistant, which is deaf.
     deafBetweenTurns: false,

@@ -1,18 +1,21 @@
 /** What Air adds to standard requests. @module */
+import * as z from "zod";
 import { sha256 } from "../../base/disk.ts";
+import { checked } from "../../session/tool.ts";
 import { type ForkPoint, throughMessage } from "../../session/transcript/branches.ts";
 import { invalid } from "../wire/errors.ts";
 import { objectAt, type WithMeta } from "../wire/meta.ts";
 import { airOf } from "./meta.ts";
 
-const MAX_INSTRUCTIONS_LENGTH = 100_000;
+const INSTRUCTIONS = z.object({ customInstructions: z.string().max(100_000).nullish() });
+const FORK = z.object({
+  messageId: z.string().regex(/\S/),
+  messageFingerprint: z.string().regex(/^sha256:[\da-f]{64}$/).optional(),
+  messageOccurrence: z.int().positive().default(1),
+});
 
 export function customInstructions(request: WithMeta): string | undefined {
-  const text = airOf(request)?.customInstructions ?? undefined;
-  if (text === undefined || (typeof text === "string" && text.length <= MAX_INSTRUCTIONS_LENGTH)) return text;
-  throw invalid(
-    `Cannot use custom instructions that are not a string of at most ${MAX_INSTRUCTIONS_LENGTH} characters`,
-  );
+  return checked(INSTRUCTIONS, airOf(request)).customInstructions ?? undefined;
 }
 
 /** Air puts attachments into the text, before or after what the user typed, and file references before a command. */
@@ -26,18 +29,11 @@ export function withoutAttachments(text: string): string {
 export function airForkPoint(request: WithMeta & { cursorId?: string | null }): ForkPoint | undefined {
   const fork = objectAt(airOf(request), "fork");
   if (fork?.version !== 1) return undefined;
-  const { messageId, messageFingerprint: fingerprint, messageOccurrence: occurrence = 1 } = fork;
   if (request.cursorId) throw invalid("Cannot fork at both a cursor and a message");
-  if (typeof messageId !== "string" || !messageId.trim()) throw invalid('Cannot fork as "messageId" is blank');
-  if (fingerprint !== undefined && !/^sha256:[\da-f]{64}$/.test(String(fingerprint))) {
-    throw invalid('Cannot fork as "messageFingerprint" is malformed');
-  }
-  if (!Number.isInteger(occurrence) || Number(occurrence) < 1) {
-    throw invalid('Cannot fork as "messageOccurrence" is not a positive integer');
-  }
+  const { messageId, messageFingerprint: fingerprint, messageOccurrence: occurrence } = checked(FORK, fork);
   return throughMessage((answers) =>
     answers.find(({ id }) => id === messageId) ??
       answers.find(({ id }) => id === messageId.replace(/:segment:\d+$/, "")) ??
-      answers.filter(({ text }) => fingerprint && `sha256:${sha256(text)}` === fingerprint)[Number(occurrence) - 1]
+      answers.filter(({ text }) => fingerprint && `sha256:${sha256(text)}` === fingerprint)[occurrence - 1]
   );
 }

@@ -1,39 +1,32 @@
 /** Air's richer listing of sessions. @module */
+import * as z from "zod";
 import { basename, resolve } from "node:path";
 import type * as acp from "@agentclientprotocol/sdk/unstable";
-import { oneOf } from "../../base/failure.ts";
 import { logFailure } from "../../base/log.ts";
 import type { Features } from "../../features/list.ts";
 import type { Stored } from "../../history/catalog.ts";
 import type { Host } from "../../session/host/host.ts";
+import { checked } from "../../session/tool.ts";
 import { git, placeInRepository } from "../../workspace/git.ts";
 import { folderKey } from "../../workspace/roots.ts";
-import type { ArchiveFilter, Listing } from "../dialect.ts";
+import type { Listing } from "../dialect.ts";
 import { sessionRow } from "../methods/listing.ts";
-import { invalid } from "../wire/errors.ts";
-import { isObject, type WithMeta } from "../wire/meta.ts";
+import type { WithMeta } from "../wire/meta.ts";
 import { airOf, withAir } from "./meta.ts";
 
-const LIMITS = { usual: 50, most: 200 };
-const FILTERS: Record<string, ArchiveFilter> = { unarchived: "exclude", archived: "only", all: "include" };
+const MOST_ROWS = 200;
+const FILTERS = { unarchived: "exclude", archived: "only", all: "include" } as const;
+const OPTIONS = z.object({
+  limit: z.int().positive().nullish(),
+  includeWorktrees: z.boolean().nullish(),
+  archived: z.enum(["unarchived", "archived", "all"]).nullish(),
+});
 
 export function indexListing(host: Host<Features>, request: WithMeta): Listing {
-  const options = airOf(request)?.list ?? {};
-  if (!isObject(options)) throw invalid('Cannot list sessions as "list" is not an object');
-  const [limit, includeWorktrees, archived] = [
-    options.limit ?? LIMITS.usual,
-    options.includeWorktrees ?? false,
-    options.archived ?? undefined,
-  ];
-  if (!Number.isInteger(limit) || Number(limit) < 1) {
-    throw invalid('Cannot list sessions as "limit" is not a positive integer');
-  }
-  if (typeof includeWorktrees !== "boolean") {
-    throw invalid('Cannot list sessions as "includeWorktrees" is not a boolean');
-  }
+  const { limit, includeWorktrees, archived } = checked(OPTIONS, airOf(request)?.list);
   return {
-    limit: Math.min(Number(limit), LIMITS.most),
-    archived: archived === undefined ? undefined : FILTERS[oneOf("the archive filter", archived, Object.keys(FILTERS))],
+    limit: Math.min(limit ?? 50, MOST_ROWS),
+    archived: archived ? FILTERS[archived] : undefined,
     relatives: includeWorktrees ? otherWorktrees : undefined,
     timeOf: ({ lastPromptAt, updatedAt }) => lastPromptAt || updatedAt,
     row: (stored) => indexedRow(host, stored),

@@ -67,9 +67,8 @@ export class Subscriptions {
     const { host } = this;
     const before = subscription.rows;
     const rows = storedSessions(host, subscription.projects).map((stored) => indexedRow(host, stored));
-    const after = subscription.rows = new Map(
-      rows.map((row) => [row.sessionId, JSON.stringify({ ...row, updatedAt: undefined })]),
-    );
+    const after = new Map(rows.map((row) => [row.sessionId, JSON.stringify({ ...row, updatedAt: undefined })]));
+    subscription.rows = after;
     return {
       sessions: rows.filter(({ sessionId }) => before.get(sessionId) !== after.get(sessionId)),
       removed: [...before.keys()].filter((id) => !after.has(id)),

@@ -12,24 +12,14 @@ const NAME_LENGTH = 60;
 
 const SUBAGENT_STATES: Partial<Record<TaskState, string>> = { stopped: "cancelled", interrupted: "disconnected" };
 
+type Fields<Names extends string> = Record<Names, string>;
 export type AirUpdate =
   | acp.SessionUpdate
-  | {
-    sessionUpdate: "subagent_spawned";
-    subagentSessionId: string;
-    name: string;
-    task: string;
-    prompt: string;
-    capabilities: Json;
-  }
-  | { sessionUpdate: "subagent_state_update"; subagentSessionId: string; state: string }
-  | AsyncTask & { sessionUpdate: "async_task_state_update"; state: string; summary?: string }
-  | AsyncTask & { sessionUpdate: "async_task_spawned"; name: string; description: string; taskType: string } & {
-    showInTranscript: boolean;
-    canStop: boolean;
-  };
-
-type AsyncTask = { asyncTaskId: string; toolCallId: string };
+  | { sessionUpdate: "subagent_spawned"; capabilities: Json } & Fields<"subagentSessionId" | "name" | "task" | "prompt">
+  | { sessionUpdate: "subagent_state_update" } & Fields<"subagentSessionId" | "state">
+  | { sessionUpdate: "async_task_state_update"; summary?: string } & Fields<"asyncTaskId" | "toolCallId" | "state">
+  | { sessionUpdate: "async_task_spawned"; showInTranscript: boolean; canStop: boolean }
+    & Fields<"asyncTaskId" | "toolCallId" | "name" | "description" | "taskType">;
 
 export function airTaskUpdates({ task, first }: EventOf<"task">, { air, childSessions }: Profile): AirUpdate[] {
   const { taskId: asyncTaskId, sessionId: subagentSessionId, toolCallId, state, text } = task;

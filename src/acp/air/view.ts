@@ -58,18 +58,12 @@ export class AirView implements SessionDialect {
         return true;
       case "retry":
         if (!this.capabilities.has("sessionFailure")) return false;
-        this.inform({
-          sessionFailure: this.#record(
-            event.failure,
-            "warning",
-            `${retryNotice(event).title}: ${event.failure.message}`,
-          ),
-        });
+        this.#show(this.#record(event.failure, "warning", `${retryNotice(event).title}: ${event.failure.message}`));
         return true;
       case "failure":
         if (!this.#records(event.failure)) return false;
         this.#incident ??= { id: `${event.id}:error`, revision: 0 };
-        this.inform({ sessionFailure: this.#record(event.failure, "error") });
+        this.#show(this.#record(event.failure, "error"));
         return true;
       case "user":
         if (this.#suggesting) this.#suggest([]);
@@ -97,15 +91,14 @@ export class AirView implements SessionDialect {
 
   /** On v2 a `_meta` key is replaced whole, so the goal has to go with every other. */
   inform(air: Json): void {
-    this.send(
-      withAir({ sessionUpdate: "session_info_update" }, { ...this.profile.version === 2 && this.#goal, ...air }),
-    );
+    const goal = this.profile.version === 2 ? this.#goal : {};
+    this.send(withAir({ sessionUpdate: "session_info_update" }, { ...goal, ...air }));
   }
 
   turnHooks(session: OpenSession, prompt: WithMeta): TurnHooks | undefined {
-    return this.capabilities.has("agentFileChangeReport")
-      ? fileReportHooks(session, prompt, (air) => this.inform(air))
-      : undefined;
+    if (this.capabilities.has("agentFileChangeReport")) {
+      return fileReportHooks(session, prompt, (air) => this.inform(air));
+    }
   }
 
   restart(): void {
@@ -114,16 +107,18 @@ export class AirView implements SessionDialect {
 
   #warn({ title, description }: Notice): void {
     const text = description ? `${title}\n${description}` : title;
-    this.inform({
-      sessionFailure: {
-        id: crypto.randomUUID(),
-        revision: 1,
-        category: "unknown",
-        severity: "warning",
-        ...titled(text),
-        actions: [],
-      },
+    this.#show({
+      id: crypto.randomUUID(),
+      revision: 1,
+      category: "unknown",
+      severity: "warning",
+      ...titled(text),
+      actions: [],
     });
+  }
+
+  #show(sessionFailure: Json): void {
+    this.inform({ sessionFailure });
   }
 
   withFailure<T extends object>(end: T, failure: Failure): T | undefined {

@@ -43,7 +43,6 @@ export function customMethods(adapter: Adapter): CustomMethods {
       const sessionId = stringParam(params, "sessionId");
       const { shell } = adapter.host.getAny(sessionId);
       shell.input(stringParam(params, "terminalId"), stringParam(params, "data"), objectAt(params)?.eof === true);
-      return {};
     },
   };
 }
@@ -65,7 +64,7 @@ async function steer(adapter: Adapter, params: unknown): Promise<Json> {
 }
 
 /** Replays a stored session without opening it. */
-async function read(adapter: Adapter, params: unknown): Promise<Json> {
+async function read(adapter: Adapter, params: unknown): Promise<void> {
   const { host, editor } = adapter;
   const sessionId = stringParam(params, "sessionId");
   const { cwd, replayFrom } = objectAt(params) ?? {};
@@ -76,9 +75,6 @@ async function read(adapter: Adapter, params: unknown): Promise<Json> {
   const type = objectAt(replayFrom)?.type ?? "start";
   if (type !== "start" && type !== "cursor") throw invalid(`Cannot replay from "${type}": use "start" or "cursor"`);
   const first = type === "cursor" ? findTurn(file.branch, stringParam(replayFrom, "cursorId")).entryId : undefined;
-  await session.replay(file, {
-    from: first ? ({ id }) => id === first : undefined,
-  });
+  await session.replay(file, { from: first ? ({ id }) => id === first : undefined });
   if (!host.isOpen(sessionId)) editor.forget(sessionId);
-  return {};
 }

@@ -24,7 +24,7 @@ export function providerMethods({ host, auth }: Adapter) {
       });
   const apply = async (): Promise<Record<string, never>> => {
     await Promise.allSettled(
-      host.open.map((session) => session.conversation.sync().then(() => session.choices.show())),
+      host.open.map(({ conversation, choices }) => conversation.sync().then(() => choices.show())),
     );
     auth.recheck();
     return {};
@@ -42,9 +42,7 @@ export function providerMethods({ host, auth }: Adapter) {
       return { providers: rows };
     },
 
-    async set(
-      { providerId, apiType, baseUrl, headers = {} }: acp.SetProviderRequest,
-    ): Promise<acp.SetProviderResponse> {
+    async set({ providerId, apiType, baseUrl, headers = {} }: acp.SetProviderRequest): Promise<object> {
       const own = (await known()).find(({ id }) => id === providerId);
       if (!own) throw invalid(`Cannot find the provider "${providerId}": providers/list names them`);
       const apis = APIS[oneOf("the API type", apiType, SUPPORTED)];
@@ -52,13 +50,9 @@ export function providerMethods({ host, auth }: Adapter) {
         throw invalid("Cannot use a base URL that is not HTTP or HTTPS");
       }
       // An HTTP client's own error would quote the value.
-      const broken = Object.entries(headers).find(([name, value]) =>
-        !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[^\t -~\x80-\xff]/.test(value)
-      );
-      if (broken) {
-        throw invalid(
-          `Cannot use the header ${JSON.stringify(broken[0])}, as HTTP does not allow its name or its value`,
-        );
+      for (const [name, value] of Object.entries(headers)) {
+        if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && !/[^\t -~\x80-\xff]/.test(value)) continue;
+        throw invalid(`Cannot use the header ${JSON.stringify(name)}, as HTTP does not allow its name or its value`);
       }
       providers.route({ provider: providerId, api: apis.includes(own.api) ? own.api : apis[0], baseUrl, headers });
       return await apply();

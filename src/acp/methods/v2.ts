@@ -3,7 +3,6 @@ import * as acp from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type { Stream } from "@agentclientprotocol/sdk/unstable";
 import { onAbort } from "../../base/async.ts";
 import type { Adapter } from "../adapter.ts";
-import type { OpenSession } from "../dialect.ts";
 import { type Profile, v2Profile } from "../profile.ts";
 import { type V2Update, V2View } from "../render/v2_view.ts";
 import type { View } from "../render/view.ts";
@@ -28,61 +27,45 @@ export function connectBoth(adapter: Adapter, stream: Stream): void {
 }
 
 function v2App(adapter: Adapter): acp.AgentApp {
-  const app = acp.agent({ name: AGENT_INFO.name });
-  const { guarded } = adapter;
+  const app = adapter.guard(acp.agent({ name: AGENT_INFO.name }));
 
-  app.onRequest(
-    "initialize",
-    guarded(({ params, client }) => {
-      const profile = adapter.initialize(v2Profile(params), client, V2View);
-      return {
-        protocolVersion: 2,
-        info: AGENT_INFO,
-        capabilities: CAPABILITIES,
-        authMethods: authMethods(profile),
-        _meta: extensionsMeta(profile),
-      };
-    }),
-  );
-  app.onRequest("auth/login", guarded(({ params }) => adapter.auth.logIn(params.methodId)));
-  app.onRequest("auth/logout", guarded(() => adapter.auth.logOut()));
+  app.onRequest("initialize", ({ params, client }) => {
+    const profile = adapter.initialize(v2Profile(params), client, V2View);
+    return {
+      protocolVersion: 2,
+      info: AGENT_INFO,
+      capabilities: CAPABILITIES,
+      authMethods: authMethods(profile),
+      _meta: extensionsMeta(profile),
+    };
+  });
+  app.onRequest("auth/login", ({ params }) => adapter.auth.logIn(params.methodId));
+  app.onRequest("auth/logout", () => adapter.auth.logOut());
 
-  app.onRequest(
-    "session/resume",
-    guarded(async ({ params, signal }) => {
-      const { replayFrom } = params;
-      if (replayFrom && replayFrom.type !== "start") {
-        throw invalid(`Cannot replay from "${replayFrom.type}": use "start"`);
-      }
-      const session = await adapter.resume(params, Boolean(replayFrom), signal);
-      const view: View<V2Update> = adapter.editor.viewOf(session.id);
-      if (replayFrom) view.send({ sessionUpdate: "replay_complete" });
-      session.announce();
-      session.showState();
-      if (!session.features.title.text) view.send({ sessionUpdate: "session_info_update", title: null });
-      return view.opened(session);
-    }),
-  );
+  app.onRequest("session/resume", async ({ params, signal }) => {
+    const { replayFrom } = params;
+    if (replayFrom && replayFrom.type !== "start") {
+      throw invalid(`Cannot replay from "${replayFrom.type}": use "start"`);
+    }
+    const session = await adapter.resume(params, Boolean(replayFrom), signal);
+    const view: View<V2Update> = adapter.editor.viewOf(session.id);
+    if (replayFrom) view.send({ sessionUpdate: "replay_complete" });
+    session.announce();
+    session.showState();
+    if (!session.features.title.text) view.send({ sessionUpdate: "session_info_update", title: null });
+    return view.opened(session);
+  });
 
-  app.onRequest(
-    "session/prompt",
-    guarded(async ({ params, signal }) => (
-      { messageId: await prompt(adapter, adapter.host.get(params.sessionId), params, signal) }
-    )),
-  );
-  app.onRequest("tool_call/cancel", guarded(({ params }) => cancel(adapter, params.sessionId, params.toolCallId)));
-  app.onRequest("terminal/cancel", guarded(({ params }) => cancel(adapter, params.sessionId, params.terminalId)));
+  app.onRequest("session/prompt", async ({ params, signal }) => ({ messageId: await prompt(adapter, params, signal) }));
+  app.onRequest("tool_call/cancel", ({ params }) => cancel(adapter, params.sessionId, params.toolCallId));
+  app.onRequest("terminal/cancel", ({ params }) => cancel(adapter, params.sessionId, params.terminalId));
   addSharedMethods(app, adapter);
   return app;
 }
 
 /** Gives the message's id as soon as it has a place in the conversation. */
-async function prompt(
-  adapter: Adapter,
-  session: OpenSession,
-  params: acp.PromptRequest,
-  signal: AbortSignal,
-): Promise<string> {
+async function prompt(adapter: Adapter, params: acp.PromptRequest, signal: AbortSignal): Promise<string> {
+  const session = adapter.host.get(params.sessionId);
   const key = params.idempotencyKey ?? undefined;
   if (key !== undefined && !(key.length > 0 && [...key].length <= 255)) {
     throw invalid("Cannot use an idempotency key that is not 1 to 255 characters long");
@@ -96,15 +79,10 @@ async function prompt(
 }
 
 function cancel({ host }: Adapter, sessionId: string, id: string): Record<string, never> {
-  const session = host.getAny(sessionId);
-  if (!session.cancelCall(id)) {
-    throw invalid(`Cannot cancel "${id}" as it is not running, or cannot be cancelled alone`);
-  }
-  return {};
+  if (host.getAny(sessionId).cancelCall(id)) return {};
+  throw invalid(`Cannot cancel "${id}" as it is not running, or cannot be cancelled alone`);
 }
 
 function authMethods(profile: Profile): acp.AuthMethod[] {
-  return loginMethods(profile).map(({ id, ...method }) =>
-    ({ type: "agent", ...method, methodId: id }) as acp.AuthMethod
-  );
+  return loginMethods(profile).map(({ id, ...rest }) => ({ type: "agent", ...rest, methodId: id }) as acp.AuthMethod);
 }

@@ -119,10 +119,11 @@ export class V1Cards {
     if (!fitsInMessage(pairs.map(({ oldText, newText }) => oldText + newText).join(""))) {
       return [textBlock("The change is too large to show.")];
     }
+    const { path, kind } = change;
     return pairs.map(({ oldText, newText }) => ({
       type: "diff",
-      path: change.path,
-      oldText: change.kind === "add" ? null : oldText,
+      path,
+      oldText: kind === "add" ? null : oldText,
       newText,
     }));
   }

@@ -24,21 +24,16 @@ export class V1View extends View<acp.SessionUpdate> {
     const { mode, model } = options;
     this.#mode = mode.current;
     const availableModes = mode.choices.map(({ value: id, name, description }) => ({ id, name, description }));
+    const availableModels = model.choices.map(({ value, name, groupName }) => ({
+      modelId: value,
+      name,
+      description: groupName,
+    }));
     return {
       configOptions: this.configOptions(options),
-      modes: {
-        currentModeId: mode.current,
-        availableModes: availableModes.map(this.dialect.mode),
-      },
+      modes: { currentModeId: mode.current, availableModes: availableModes.map(this.dialect.mode) },
       // Older JetBrains releases know only this picker.
-      models: {
-        currentModelId: model.current,
-        availableModels: model.choices.map(({ value, name, groupName }) => ({
-          modelId: value,
-          name,
-          description: groupName,
-        })),
-      },
+      models: { currentModelId: model.current, availableModels },
     };
   }
 
@@ -47,11 +42,8 @@ export class V1View extends View<acp.SessionUpdate> {
   }
 
   permission(request: PermissionRequest): Json {
-    const params = {
-      toolCall: this.#cards.forPermission(request.card),
-      options: request.options.map(({ id, name, kind }) => ({ optionId: id, name, kind })),
-    };
-    return this.dialect.permission(params, request);
+    const toolCall = this.#cards.forPermission(request.card);
+    return this.dialect.permission({ toolCall, options: toAcp.permissionOptions(request) }, request);
   }
 
   /** Stops what would be sent after the session has closed. */
@@ -61,8 +53,8 @@ export class V1View extends View<acp.SessionUpdate> {
   }
 
   protected user({ id: messageId, content, typed }: EventOf<"user">): void {
-    if (!typed) {
-      content.forEach((block) => this.send({ sessionUpdate: "user_message_chunk", messageId, content: block }));
+    for (const block of typed ? [] : content) {
+      this.send({ sessionUpdate: "user_message_chunk", messageId, content: block });
     }
   }
 

@@ -59,17 +59,11 @@ export class V2View extends View<V2Update> {
   }
 
   permission(request: PermissionRequest): Json {
-    const { title, description, card, options } = request;
+    const { title, description, card } = request;
     const subject = card.terminal
       ? { type: "command", command: card.title, cwd: card.terminal.cwd, toolCallId: card.id, terminalId: card.id }
       : { type: "tool_call", toolCall: { toolCallId: card.id, ...toAcp.cardFields(card), content: contentOf(card) } };
-    const params = {
-      title,
-      description,
-      subject,
-      options: options.map(({ id, name, kind }) => ({ optionId: id, name, kind })),
-    };
-    return this.dialect.permission(params, request);
+    return this.dialect.permission({ title, description, subject, options: toAcp.permissionOptions(request) }, request);
   }
 
   override restart(): void {
@@ -84,11 +78,8 @@ export class V2View extends View<V2Update> {
     const fits = text.length <= MAX_UPSERT_LENGTH;
     this.#begun[role] = messageId;
     if (replaces) {
-      this.send({
-        sessionUpdate: role === "agent" ? "agent_message" : "agent_thought",
-        messageId,
-        content: fits ? [{ type: "text", text }] : [],
-      });
+      const sessionUpdate = role === "agent" ? "agent_message" : "agent_thought";
+      this.send({ sessionUpdate, messageId, content: fits ? [{ type: "text", text }] : [] });
     }
     if (!replaces || !fits) super.text(event);
   }

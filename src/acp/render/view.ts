@@ -22,11 +22,9 @@ export abstract class View<Own extends object = never> {
   parent?: View;
   protected readonly profile: Profile;
   protected readonly dialect: Dialect;
-  readonly #context: ViewContext;
   #taskGiven = false;
 
-  constructor(readonly sessionId: string, context: ViewContext) {
-    this.#context = context;
+  constructor(readonly sessionId: string, private readonly context: ViewContext) {
     this.profile = context.profile;
     this.dialect = context.dialect;
     this.own = context.dialect.forSession((update) => context.outbox.send(this.#notification(update)));
@@ -39,7 +37,7 @@ export abstract class View<Own extends object = never> {
 
   show(event: SessionEvent): void {
     const child = event.type === "task" && this.profile.childSessions ? event.task.sessionId : undefined;
-    if (child) this.#context.viewOf(child).parent = this;
+    if (child) this.context.viewOf(child).parent = this;
     if (this.own.takes(event)) return;
     switch (event.type) {
       case "text":
@@ -78,18 +76,7 @@ export abstract class View<Own extends object = never> {
           plan: { type: "markdown", planId: event.id, content: event.text },
         });
       case "suggestion":
-        if (!this.profile.suggestions) {
-          const notice: Notice = {
-            severity: "info",
-            title: "An extension suggests this prompt",
-            description: event.text,
-          };
-          return this.show({ type: "notice", notice });
-        }
-        return this.send({
-          sessionUpdate: "prompt_suggestions_update",
-          suggestions: [{ prompt: [{ type: "text", text: event.text }] }],
-        });
+        return this.#suggest(event.text);
       case "task":
         return child ? this.send(toAcp.subagentUpdate(child, event.task)) : undefined;
       case "rewound":
@@ -101,7 +88,7 @@ export abstract class View<Own extends object = never> {
   }
 
   send(update: Own | toAcp.SharedUpdate): void {
-    this.#context.outbox.send(this.#notification(update));
+    this.context.outbox.send(this.#notification(update));
   }
 
   /** Forgets what has been sent, before a replay sends it again. */
@@ -138,7 +125,16 @@ export abstract class View<Own extends object = never> {
   }
 
   protected stream(lane: string, key: string, text: string, render: (text: string) => Own | toAcp.SharedUpdate): void {
-    this.#context.outbox.stream(this.sessionId + lane, key, text, (text) => this.#notification(render(text)));
+    this.context.outbox.stream(this.sessionId + lane, key, text, (text) => this.#notification(render(text)));
+  }
+
+  #suggest(text: string): void {
+    const prompt = [{ type: "text" as const, text }];
+    if (this.profile.suggestions) {
+      return this.send({ sessionUpdate: "prompt_suggestions_update", suggestions: [{ prompt }] });
+    }
+    const title = "An extension suggests this prompt";
+    this.show({ type: "notice", notice: { severity: "info", title, description: text } });
   }
 
   #user(event: EventOf<"user">): void {

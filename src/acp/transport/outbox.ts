@@ -17,8 +17,6 @@ interface Stream {
 }
 
 export class Outbox {
-  readonly #write: (bytes: Uint8Array) => Promise<number>;
-  readonly #onBroken: () => void;
   /** By lane: the text that is streaming there, and what of it waits for the next frame. */
   readonly #streams = new Map<string, Stream>();
   #lines: string[] = [];
@@ -28,10 +26,7 @@ export class Outbox {
   #ticks = 0;
   #broken = false;
 
-  constructor(write: (bytes: Uint8Array) => Promise<number>, onBroken: () => void) {
-    this.#write = write;
-    this.#onBroken = onBroken;
-  }
+  constructor(private readonly write: (bytes: Uint8Array) => Promise<number>, private readonly onBroken: () => void) {}
 
   send(message: object): void {
     this.#releaseText();
@@ -103,12 +98,12 @@ export class Outbox {
         const [lines, length] = [this.#lines, this.#length];
         this.#lines = [];
         let bytes = new TextEncoder().encode(`${lines.join("\n")}\n`);
-        while (bytes.length > 0) bytes = bytes.subarray(await this.#write(bytes));
+        while (bytes.length > 0) bytes = bytes.subarray(await this.write(bytes));
         this.#length -= length;
       }
     } catch {
       this.#broken = true;
-      this.#onBroken();
+      this.onBroken();
     }
     this.#length = 0;
     this.#writing = undefined;

@@ -5,7 +5,7 @@ import type { Runtime } from "../../session/host/host.ts";
 import { Adapter } from "../adapter.ts";
 import { v1Handshake } from "../methods/handshake.ts";
 import { v1Profile } from "../profile.ts";
-import { isObject } from "../wire/meta.ts";
+import { objectAt } from "../wire/meta.ts";
 import type { Outbox } from "./outbox.ts";
 
 export type Incoming =
@@ -16,18 +16,13 @@ export type Incoming =
 const ANSWERED = "pier-answered";
 
 export class Router {
-  readonly #outbox: Outbox;
-  readonly #loadRuntime: () => Promise<Runtime<Features>>;
   #adapter?: Adapter;
   #input?: ReadableStreamDefaultController<AnyMessage>;
   #hasBothVersions = false;
   /** Until its first other request, an editor may ask for another version. */
   #negotiating = true;
 
-  constructor(outbox: Outbox, loadRuntime: () => Promise<Runtime<Features>>) {
-    this.#outbox = outbox;
-    this.#loadRuntime = loadRuntime;
-  }
+  constructor(private readonly outbox: Outbox, private readonly loadRuntime: () => Promise<Runtime<Features>>) {}
 
   async deliver(message: Incoming): Promise<void> {
     const initializes = message?.method === "initialize";
@@ -35,13 +30,9 @@ export class Router {
       /^(string|number)$/.test(typeof message.id);
     if (!this.#input && message && asksForV1) {
       const { clientCapabilities: offered, clientInfo } = message.params as InitializeRequest;
-      const profile = v1Profile({
-        protocolVersion: 1,
-        clientCapabilities: isObject(offered) ? offered : {},
-        clientInfo,
-      });
-      this.#outbox.send({ jsonrpc: "2.0", id: message.id, result: v1Handshake(profile) });
-      await this.#outbox.flush();
+      const profile = v1Profile({ protocolVersion: 1, clientCapabilities: objectAt(offered) ?? {}, clientInfo });
+      this.outbox.send({ jsonrpc: "2.0", id: message.id, result: v1Handshake(profile) });
+      await this.outbox.flush();
       const [adapter, { v1App }] = await Promise.all([this.#loadAdapter(), import("../methods/v1.ts")]);
       v1App(adapter).connect(this.#open());
       message = { ...message, id: ANSWERED };
@@ -64,8 +55,8 @@ export class Router {
 
   async #loadAdapter(): Promise<Adapter> {
     if (this.#adapter) return this.#adapter;
-    const [{ Adapter }, runtime] = await Promise.all([import("../adapter.ts"), this.#loadRuntime()]);
-    return this.#adapter = new Adapter(runtime, this.#outbox);
+    const [{ Adapter }, runtime] = await Promise.all([import("../adapter.ts"), this.loadRuntime()]);
+    return this.#adapter = new Adapter(runtime, this.outbox);
   }
 
   #open(): Stream {
@@ -73,7 +64,7 @@ export class Router {
     return {
       readable: new ReadableStream({ start: (controller) => void (this.#input = controller) }),
       writable: new WritableStream({
-        write: (message) => void (("id" in message && message.id === ANSWERED) || this.#outbox.send(message)),
+        write: (message) => void (("id" in message && message.id === ANSWERED) || this.outbox.send(message)),
       }),
     };
   }

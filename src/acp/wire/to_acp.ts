@@ -2,6 +2,7 @@
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
 import { escapeMarkdown, fence, fitsInMessage, oneLine, stripAnsi } from "../../base/text.ts";
 import type { TaskRecord, TaskState } from "../../history/records.ts";
+import type { PermissionRequest } from "../../session/editor.ts";
 import type { Block, Card, Compaction, EventOf, Notice, Options, Outcome, PlanStep } from "../../session/events.ts";
 import { addTokens, noTokens } from "../../session/turn/turn.ts";
 import type { Json } from "./meta.ts";
@@ -32,31 +33,26 @@ export type SelectOption = Extract<v1.SessionConfigOption, { type: "select" }>;
 export function cardFields(
   { title, kind, name, locations, input }: Partial<Card>,
 ): Omit<v1.ToolCallUpdate, "toolCallId"> {
-  const rawInput = input &&
-    Object.fromEntries(
-      Object.entries(input).filter(([, value]) => (JSON.stringify(value) ?? "").length <= MAX_INPUT_TEXT),
-    );
+  const isShort = ([, value]: [string, unknown]): boolean => (JSON.stringify(value) ?? "").length <= MAX_INPUT_TEXT;
+  const rawInput = input && Object.fromEntries(Object.entries(input).filter(isShort));
   return { title, kind, name, locations: locations?.length ? locations : undefined, rawInput };
 }
 
 /** A card's text and images. Text from tools is fenced, so that it cannot turn into Markdown. */
-export function cardContent(
-  { content, markdown }: Pick<Card, "content" | "markdown">,
-): { type: "content"; content: Block }[] {
-  const blocks = content.map((block): Block => {
-    if (block.type === "image" && !fitsInMessage(block.data)) {
-      return { type: "text", text: "An image that is too large to show" };
-    }
+export function cardContent(card: Pick<Card, "content" | "markdown">): { type: "content"; content: Block }[] {
+  const blocks = card.content.map((block): Block => {
+    const tooLarge = block.type === "image" && !fitsInMessage(block.data);
+    if (tooLarge) return { type: "text", text: "An image that is too large to show" };
     if (block.type !== "text") return block;
-    const cut = block.text.length > MAX_CARD_TEXT
-      ? `${block.text.slice(0, MAX_CARD_TEXT)}\n[The rest is not shown]`
-      : block.text;
-    return { type: "text", text: fence(stripAnsi(cut)) };
+    const mark = block.text.length > MAX_CARD_TEXT ? "\n[The rest is not shown]" : "";
+    return { type: "text", text: fence(stripAnsi(block.text.slice(0, MAX_CARD_TEXT) + mark)) };
   });
-  return [...markdown ? [{ type: "text" as const, text: markdown }] : [], ...blocks].map((content) => ({
-    type: "content",
-    content,
-  }));
+  if (card.markdown) blocks.unshift({ type: "text", text: card.markdown });
+  return blocks.map((content) => ({ type: "content", content }));
+}
+
+export function permissionOptions({ options }: PermissionRequest): v1.PermissionOption[] {
+  return options.map(({ id, name, kind }) => ({ optionId: id, name, kind }));
 }
 
 export function changesContent(changed: Partial<Card>): boolean {
@@ -69,14 +65,14 @@ export function configOptions({ model, thinking, mode }: Options): SelectOption[
     name: choices[0].groupName,
     options: choices.map(({ value, name }) => ({ value, name })),
   }));
-  const select = (
-    id: string,
-    name: string,
-    currentValue: string,
-    options: v1.SessionConfigSelectOptions,
-  ): SelectOption => (
-    { id, name, category: id, type: "select", currentValue, options }
-  );
+  const select = (id: string, name: string, currentValue: string, options: SelectOption["options"]): SelectOption => ({
+    id,
+    name,
+    category: id,
+    type: "select",
+    currentValue,
+    options,
+  });
   return [
     select("mode", "Mode", mode.current, mode.choices),
     select("model", "Model", model.current, groups),
@@ -120,13 +116,8 @@ export function outcomeMeta(outcome: Outcome): Json {
 }
 
 export function compactionUpdate({ id, status, summary, error }: Compaction): SharedUpdate {
-  return {
-    sessionUpdate: "compaction_update",
-    compactionId: id,
-    status,
-    summary: summary ? [{ type: "text", text: summary }] : undefined,
-    error,
-  };
+  const blocks = summary ? [{ type: "text" as const, text: summary }] : undefined;
+  return { sessionUpdate: "compaction_update", compactionId: id, status, summary: blocks, error };
 }
 
 export function cursor(messageId: string, usable: boolean): v1.CursorUpdate {
@@ -139,9 +130,7 @@ export function planUpdate(entries: PlanStep[], { planUpdates }: { planUpdates: 
   return { sessionUpdate: "plan_update", plan: { type: "items", planId: "steps", entries } };
 }
 
-export function retryNotice(
-  { failure, attempt, maxAttempts, delayMs }: EventOf<"retry">,
-): Notice {
+export function retryNotice({ failure, attempt, maxAttempts, delayMs }: EventOf<"retry">): Notice {
   const title = `Retrying in ${Math.ceil(delayMs / 1000)} s (attempt ${attempt} of ${maxAttempts})`;
   return { severity: "warning", title, description: failure.message };
 }

@@ -30,7 +30,7 @@ function checkEditor(id: JsonEditorId, file: JsoncFile): Finding {
   const command = expandHome(String(setting("command") ?? ""));
   if (!isAbsolute(command)) return warn(id, `"${command}" may not be on the editor's PATH`, "Give its full path");
   const info = stat(command);
-  if (!info?.isFile || (Deno.build.os !== "windows" && !(info.mode! & 0o111))) {
+  if (!info?.isFile || (Deno.build.os !== "windows" && !(Number(info.mode) & 0o111))) {
     return fail(id, `${file.path} names ${command}, which is not a program`, `Remove that entry's command. ${install}`);
   }
   if (id === "jetbrains" && !(setting("use_idea_mcp") ?? file.get(["default_mcp_settings", "use_idea_mcp"]))) {

@@ -26,7 +26,7 @@ export async function checkNetwork({ piArgs }: Settings, model: string | undefin
 }
 
 function checkProxy(name: string): Finding {
-  const url = URL.parse(Deno.env.get(name)!);
+  const url = URL.parse(Deno.env.get(name) ?? "");
   // The value may hold a password.
   return url?.host
     ? ok("proxy", `${name} is ${url.protocol}//${url.host}`)
@@ -34,7 +34,7 @@ function checkProxy(name: string): Finding {
 }
 
 function checkCertificates(name: string): Finding {
-  const path = Deno.env.get(name)!;
+  const path = Deno.env.get(name) ?? "";
   try {
     new X509Certificate(Deno.readTextFileSync(path));
     return ok("certificates", `${name} is ${path}`);

@@ -34,15 +34,16 @@ export class JsoncFile {
     if (!this.#find([])) this.#text += `${/[^\n\uFEFF]$/.test(this.#text) ? this.#newline : ""}{}${this.#newline}`;
     const node = this.#find(keys);
     if (node) return this.#splice(node.offset, node.length, JSON.stringify(value));
-    const parent = this.#find(keys.slice(0, -1));
-    if (parent) this.#insert(parent, keys.at(-1)!, value);
-    else this.set(keys.slice(0, -1), { [keys.at(-1)!]: value });
+    const [outer, key] = [keys.slice(0, -1), keys[keys.length - 1]];
+    const parent = this.#find(outer);
+    if (parent) this.#insert(parent, key, value);
+    else this.set(outer, { [key]: value });
   }
 
   delete(keys: string[]): void {
     const property = this.#find(keys)?.parent;
     if (!property) return;
-    const previous = property.parent!.children!.findLast(({ offset }) => offset < property.offset);
+    const previous = property.parent?.children?.findLast(({ offset }) => offset < property.offset);
     // The later cut comes first, so that it does not move the earlier one.
     const hadComma = this.#cutCommaAfter(property);
     const before = this.#text.slice(0, property.offset);
@@ -50,7 +51,7 @@ export class JsoncFile {
     const lineStart = /^[ \t]*\r?\n/.test(after) ? before.match(/\r?\n[ \t]*$/)?.[0] ?? "" : "";
     this.#splice(property.offset - lineStart.length, property.length + lineStart.length, "");
     if (!hadComma && previous) this.#cutCommaAfter(previous);
-    const { offset, length } = this.#find(keys.slice(0, -1))!;
+    const { offset, length } = this.#find(keys.slice(0, -1)) ?? property;
     if (/^\{\s*\}$/.test(this.#text.slice(offset, offset + length))) this.#splice(offset, length, "{}");
   }
 
@@ -78,14 +79,14 @@ export class JsoncFile {
     if (errors[0]) throw this.#mistake(errors[0].offset, words(printParseErrorCode(errors[0].error)));
     for (const key of keys) {
       if (node && node.type !== "object") throw this.#mistake(node.offset, "an object expected");
-      node = node?.children?.findLast(({ children }) => children![0].value === key)?.children?.[1];
+      node = node?.children?.findLast(({ children }) => children?.[0].value === key)?.children?.[1];
     }
     return node;
   }
 
   /** A new member goes first, where no other needs a comma added. */
   #insert(object: Node, key: string, value: unknown): void {
-    const [first] = object.children!;
+    const [first] = object.children ?? [];
     const inside = this.#text.slice(object.offset + 1, object.offset + object.length - 1);
     const restOfLine = inside.match(COMMENTS_TO_LINE_END)?.[0];
     if (first && restOfLine === undefined) {
@@ -106,7 +107,7 @@ export class JsoncFile {
   }
 
   #indentAt(offset: number): string {
-    return this.#text.slice(this.#text.lastIndexOf("\n", offset) + 1).match(/^[ \t]*/)![0];
+    return this.#text.slice(this.#text.lastIndexOf("\n", offset) + 1).match(/^[ \t]*/)?.[0] ?? "";
   }
 
   #splice(offset: number, length: number, text: string): void {

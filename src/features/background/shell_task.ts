@@ -20,13 +20,7 @@ export async function startRunner(launch: ShellLaunch, files: TaskFiles, timeout
   const timeoutMs = timeoutSeconds && Math.min(timeoutSeconds * 1000, MAX_TIMER_MS);
   const job: RunnerJob = { launch, socket, files, timeoutMs, orphanMs: ORPHAN_MS };
   const [file, ...args] = selfCommand([RUNNER_FLAG]);
-  const options = {
-    args,
-    cwd: launch.cwd,
-    clearEnv: true,
-    env: ownEnvironment(),
-    detached: true,
-  };
+  const options = { args, cwd: launch.cwd, clearEnv: true, env: ownEnvironment(), detached: true };
   const runner = new Deno.Command(file, { ...options, stdin: "piped", stdout: "piped", stderr: "null" }).spawn();
   runner.unref();
   await new Blob([JSON.stringify(job)]).stream().pipeTo(runner.stdin);

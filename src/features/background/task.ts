@@ -14,7 +14,6 @@ export interface TaskRun {
 }
 
 export class Task {
-  record: TaskRecord;
   readonly output: OutputTail = new OutputTail();
   /** Absent while the editor has not been shown the call that started it. */
   card?: Card;
@@ -24,9 +23,7 @@ export class Task {
   done: Promise<void> = Promise.resolve();
   readonly #stop = new AbortController();
 
-  constructor(record: TaskRecord) {
-    this.record = record;
-  }
+  constructor(public record: TaskRecord) {}
 
   get running(): boolean {
     return this.record.state === "running";
@@ -54,15 +51,7 @@ export class Task {
     return this.done;
   }
 
-  report(): {
-    taskId: string;
-    state: string;
-    output: string;
-    truncated: boolean;
-    sessionId?: string;
-    exitCode?: number;
-    error?: string;
-  } {
+  report(): Pick<TaskRecord, "taskId" | "state" | "sessionId" | "exitCode"> & { error?: string; output: string } {
     const { taskId, state, sessionId, exitCode } = this.record;
     return { taskId, state, sessionId, exitCode, error: this.note, ...this.output.read() };
   }

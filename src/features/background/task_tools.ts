@@ -19,7 +19,7 @@ export interface TaskControl {
   readonly all: Task[];
   get(taskId: string): Task;
   spawnAgent(card: Card, job: z.infer<typeof AGENT>): Task;
-  startShell(card: Card, job: z.infer<typeof SHELL>, signal: AbortSignal): Promise<Task>;
+  startShell(card: Card, job: ShellJob, signal: AbortSignal): Promise<Task>;
 }
 
 const AGENT = z.object({
@@ -30,6 +30,7 @@ const SHELL = z.object({
   command: z.string(),
   timeout: z.number().describe("In seconds").refine((seconds) => seconds > 0, "it is not above 0").optional(),
 });
+export type ShellJob = z.infer<typeof SHELL>;
 const TASK = z.object({ taskId: z.string() });
 const STATUS = TASK.extend({
   wait: z.union([z.boolean(), z.number()]).describe("true to wait for the end, or the most seconds to wait").optional(),
@@ -81,10 +82,7 @@ export function describeTaskCall(roots: Roots, name: string, input: Input | unde
     case "background_shell":
       return describeCommand(roots, input);
     case "spawn_agent":
-      return {
-        kind: "think",
-        title: input ? `Subagent: ${oneLine(String(input.name || input.prompt), 80)}` : "Subagent",
-      };
+      return { kind: "think", title: `Subagent${input ? `: ${oneLine(String(input.name || input.prompt), 80)}` : ""}` };
     case "task_status":
       return { kind: "other", title: input?.wait ? "Wait for a task" : "Check a task" };
     case "stop_task":
@@ -137,11 +135,8 @@ export function taskCommand(tasks: TaskControl): Command {
   };
 }
 
-async function status(
-  tasks: TaskControl,
-  { taskId, wait = false }: z.infer<typeof STATUS>,
-  signal = new AbortController().signal,
-): Promise<ReturnType<Task["report"]>> {
+async function status(tasks: TaskControl, input: z.infer<typeof STATUS>, signal?: AbortSignal): Promise<object> {
+  const { taskId, wait = false } = input;
   const task = tasks.get(taskId);
   const seconds = Math.min(wait === true ? Infinity : Number(wait), MAX_WAIT_SECONDS);
   if (task.running && seconds > 0) {
@@ -151,7 +146,7 @@ async function status(
   return task.report();
 }
 
-function stop(tasks: TaskControl, { taskId }: z.infer<typeof TASK>): Promise<ReturnType<Task["report"]>> {
+function stop(tasks: TaskControl, { taskId }: z.infer<typeof TASK>): Promise<object> {
   void tasks.get(taskId).stop();
   return status(tasks, { taskId, wait: STOP_WAIT_MS / 1000 });
 }

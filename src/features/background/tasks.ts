@@ -22,7 +22,7 @@ import { taskFiles, type TaskOutcome } from "./runner_protocol.ts";
 import { followRunner, startRunner, storedOutput } from "./shell_task.ts";
 import { MAX_DEPTH, readChildFile, runSubagent, type SubagentSlots, usageOf } from "./subagent.ts";
 import { endOfCard, Task, type TaskRun } from "./task.ts";
-import { describeTaskCall, taskBus, taskCommand, type TaskControl, taskTools } from "./task_tools.ts";
+import { describeTaskCall, type ShellJob, taskBus, taskCommand, type TaskControl, taskTools } from "./task_tools.ts";
 
 const MAX_TASKS = 64;
 const STOP_WAIT_MS = 3000;
@@ -86,11 +86,7 @@ export class Tasks implements Feature, TaskControl {
     return task;
   }
 
-  async startShell(
-    card: Card,
-    { command, timeout }: { command: string; timeout?: number },
-    signal: AbortSignal,
-  ): Promise<Task> {
+  async startShell(card: Card, { command, timeout }: ShellJob, signal: AbortSignal): Promise<Task> {
     const { journal, pi, shell } = this.parts;
     const { launch } = shell.prepare(await pi.call("shellLaunch", { command }, signal), "background");
     signal.throwIfAborted();

@@ -38,9 +38,8 @@ export function statusCommands(parts: Parts, { mcp, resources, title }: Others):
     ],
 
     piEvent(event) {
-      if (event.type !== "extension_ui_request" || (event.method !== "setStatus" && event.method !== "setWidget")) {
-        return;
-      }
+      if (event.type !== "extension_ui_request") return;
+      if (event.method !== "setStatus" && event.method !== "setWidget") return;
       const [key, text] = event.method === "setStatus"
         ? [event.statusKey, event.statusText]
         : [event.widgetKey, event.widgetLines?.join(" ")];
@@ -67,7 +66,7 @@ async function report(parts: Parts, title: string | undefined, statuses: Map<str
   const { tokens, cost, contextUsage } = await parts.pi.call("stats");
   const { info, file } = parts.pi;
   const { model, thinking, mode } = parts.choices.options;
-  const count = (value: number): string => value.toLocaleString("en-US");
+  const count = (value: number | null): string => value?.toLocaleString("en-US") ?? "unknown";
   const names = (label: string, paths: string[]): string[] =>
     paths.length > 0 ? [`${label}: ${paths.map(code).join(", ")}`] : [];
   const { contextFiles, skills, prompts, extensions } = info.resources;
@@ -78,19 +77,10 @@ async function report(parts: Parts, title: string | undefined, statuses: Map<str
     `Model: ${code(model.current)}, thinking ${thinking.current}`,
     `Mode: ${mode.current}`,
     `Tokens: ${count(tokens.input)} in, ${count(tokens.output)} out, ${count(tokens.cacheRead)} from the cache`,
-    ...contextUsage
-      ? [
-        `Context: ${contextUsage.tokens === null ? "unknown" : count(contextUsage.tokens)} of ${
-          count(contextUsage.contextWindow)
-        }`,
-      ]
-      : [],
+    ...contextUsage ? [`Context: ${count(contextUsage.tokens)} of ${count(contextUsage.contextWindow)}`] : [],
     `Cost: $${cost.toFixed(4)}`,
     ...names("Context files", contextFiles.map((path) => parts.workplace.roots.display(path))),
-    ...names(
-      "Skills",
-      skills.map((path) => basename(path) === "SKILL.md" ? basename(dirname(path)) : basename(path, ".md")),
-    ),
+    ...names("Skills", skills.map((path) => basename(basename(path) === "SKILL.md" ? dirname(path) : path, ".md"))),
     ...names("Prompt templates", prompts.map((path) => basename(path, ".md"))),
     ...names("Extensions", extensions.map((path) => parts.workplace.roots.display(path))),
     ...statuses.entries().map(([key, text]) => escapeMarkdown(`${key}: ${text}`)),

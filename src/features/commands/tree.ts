@@ -62,12 +62,8 @@ function numberedTurn({ branch }: SessionFile, args: string): StoredMessage {
   const turns = turnsOf(branch);
   const turn = args ? turns[Number(args) - 1] : turns.at(-1);
   if (turn) return turn;
-  throw new Failure(
-    "invalid",
-    turns.length > 0
-      ? `Cannot find turn "${args}": give a number from 1 to ${turns.length}`
-      : "Cannot go back from the start of the session",
-  );
+  if (turns.length === 0) throw new Failure("invalid", "Cannot go back from the start of the session");
+  throw new Failure("invalid", `Cannot find turn "${args}": give a number from 1 to ${turns.length}`);
 }
 
 /** The ends of the branches that hold a turn which the present one lacks, the newest first. */

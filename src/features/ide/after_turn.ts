@@ -27,27 +27,22 @@ export async function inspect(
   changed: string[],
   cancel: AbortSignal,
 ): Promise<void> {
-  const all = changed.filter((path) => parts.workplace.roots.contains(path) && stat(path)?.isFile).map((path) =>
-    project.relative(path)
-  );
+  const inRoots = changed.filter((path) => parts.workplace.roots.contains(path) && stat(path)?.isFile);
+  const all = inRoots.map((path) => project.relative(path));
   if (all.length === 0 || !project.toolFor("inspect")) return;
   const signal = AbortSignal.any([cancel, AbortSignal.timeout(INSPECT_MS + 1000)]);
   const ask = async <T>(tool: string, input: object): Promise<T | undefined> => {
-    const result = await abortable(
-      project.call(tool, { ...input, timeout: INSPECT_MS }, { caller: parts, signal }),
-      signal,
-    )
-      .catch(ignore);
+    const call = project.call(tool, { ...input, timeout: INSPECT_MS }, { caller: parts, signal });
+    const result = await abortable(call, signal).catch(ignore);
     return result && !result.isError ? dataOf<T>(result) : undefined;
   };
   const files = all.slice(0, MAX_FILES);
   const linted = project.has("lint_files") &&
     await ask<{ items?: Findings[]; more?: boolean }>("lint_files", { files, min_severity: "warning" });
+  const inspectOne = (filePath: string) => ask<Findings>("get_file_problems", { filePath, errorsOnly: false });
   const findings = linted === false
-    ? await Promise.all(files.map((filePath) => ask<Findings>("get_file_problems", { filePath, errorsOnly: false })))
-    : linted
-    ? linted.items ?? []
-    : [undefined];
+    ? await Promise.all(files.map(inspectOne))
+    : [linted && (linted.items ?? [])].flat();
   if (cancel.aborted) return;
 
   const problems = findings.flatMap((file) =>
@@ -61,9 +56,8 @@ export async function inspect(
   if (problems.length === 0) {
     return void (partial && parts.out.notify("info", "The IDE could not inspect all the changed files"));
   }
-  const title = `The IDE found ${plural(problems.length, "problem")} in the changed files${
-    partial ? ", not all of which it inspected" : ""
-  }`;
+  const caveat = partial ? ", not all of which it inspected" : "";
+  const title = `The IDE found ${plural(problems.length, "problem")} in the changed files${caveat}`;
   const lines = problems.slice(0, PROBLEMS_SHOWN).map(({ path, line, severity, description }) =>
     `${path}:${line} ${severity.toLowerCase()}: ${oneLine(description, 200)}`
   );

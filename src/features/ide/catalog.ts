@@ -66,11 +66,8 @@ export const ROUTER = "execute_tool";
 /** A name that Pier does not know may do anything. */
 export function effectOf(tool: string): "read" | "edit" | "other" {
   const kind = KNOWN_TOOLS.get(tool)?.kind;
-  return kind === "read" || kind === "search" || DEBUGGER_READS.test(tool)
-    ? "read"
-    : kind === "edit"
-    ? "edit"
-    : "other";
+  if (kind === "read" || kind === "search" || DEBUGGER_READS.test(tool)) return "read";
+  return kind === "edit" ? "edit" : "other";
 }
 
 /** The router would get round every rule here, and the debugger's many tools would crowd the model's context. */

@@ -60,24 +60,17 @@ export class Ide implements Feature {
     if (!connection && ideMode !== "required") return void (this.#found = undefined);
     const relied = ideMode === "prefer" || ideMode === "required";
     // The hub has just begun another attempt. A first one has had its time already.
-    if (connection?.problem) {
-      await abortable(
-        within(relied ? FIRST_PROMPT_WAIT_MS : RETURN_MS, Promise.resolve(connection.connecting)),
-        turn.signal,
-      );
-    }
+    const retry = connection?.problem ? connection.connecting : undefined;
+    if (retry) await abortable(within(relied ? FIRST_PROMPT_WAIT_MS : RETURN_MS, retry), turn.signal);
     const problem = await abortable(this.#check(), turn.signal);
     if (problem && ideMode === "required") {
       throw new Failure("request", `Cannot work without the IDE, as PI_ACP_IDE_MODE is "required", and ${problem}`);
     }
     if (ideMode === "prefer" && problem !== this.#problem) {
-      if (problem) {
-        this.parts.out.notify(
-          "warning",
-          "pi is using its own file tools instead of the IDE's",
-          `The IDE cannot be used: ${problem}`,
-        );
-      } else this.parts.out.notify("info", "pi is using the IDE's file tools again");
+      const title = problem
+        ? "pi is using its own file tools instead of the IDE's"
+        : "pi is using the IDE's file tools again";
+      this.parts.out.notify(problem ? "warning" : "info", title, problem && `The IDE cannot be used: ${problem}`);
     }
     this.#problem = problem;
     if (!this.#drives || !ideMutations || this.parts.self.depth > 0) return;
@@ -92,11 +85,8 @@ export class Ide implements Feature {
     const others = this.#watched === turn ? await this.#otherChanges(turn) : [];
     if (others.length > 0) {
       turn.facts.mutationViolations = others;
-      parts.out.notify(
-        "warning",
-        `${plural(others.length, "file")} changed outside the IDE`,
-        others.slice(0, 20).map((path) => parts.workplace.roots.display(path)).join("\n"),
-      );
+      const names = others.slice(0, 20).map((path) => parts.workplace.roots.display(path));
+      parts.out.notify("warning", `${plural(others.length, "file")} changed outside the IDE`, names.join("\n"));
     }
     if (ideMode === "off" || !ideInspect || reason === "cancelled" || turn.goesOn || !this.#project) return;
     await inspect(parts, this.#project, [...new Set([...turn.edited.keys(), ...others])], turn.signal);
@@ -139,7 +129,7 @@ export class Ide implements Feature {
     if (!name.startsWith("ide_")) return undefined;
     const root = this.#found?.project.root ?? parts.workplace.setup.mcpServers.map(declaredRoot).find(Boolean) ??
       parts.workplace.roots.cwd;
-    return describeIdeCall(root, parts, name, input);
+    return describeIdeCall(root, parts.workplace.roots, name, input);
   }
 
   get #connection(): Connection | undefined {

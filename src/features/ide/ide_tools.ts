@@ -4,10 +4,11 @@ import { ignore } from "../../base/async.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Input } from "../../channel/protocol.ts";
 import { type Action, commandAction } from "../../permissions/action.ts";
+import type { Territory } from "../../permissions/territory.ts";
 import type { Card } from "../../session/events.ts";
 import type { FeatureTool, ToolRun } from "../../session/tool.ts";
 import { withHint } from "../../session/transcript/cards.ts";
-import { filePath } from "../../workspace/roots.ts";
+import { filePath, type Roots } from "../../workspace/roots.ts";
 import { MAX_LISTED_TOOLS } from "../mcp/hub.ts";
 import { callOptions, declarationOf, modelName, toolResult } from "../mcp/server_tools.ts";
 import { effectOf, isHidden, KNOWN_TOOLS } from "./catalog.ts";
@@ -37,7 +38,7 @@ export function ideTools(parts: IdeParts, project: IdeProject, rules: IdeRules):
       name,
       original: tool.name,
       deferred: offered.length > MAX_LISTED_TOOLS && !KNOWN_TOOLS.has(tool.name),
-      action: (input) => actionOf(parts.workplace, name, tool.name, input, pathsOf(project, tool.name, input)),
+      action: (input) => actionOf(parts.workplace.territory, project, name, tool.name, input),
       run: async (call) => toolResult(await run(parts, project, tool.name, call, rules)),
     };
   });
@@ -49,13 +50,7 @@ export function pathsOf(project: IdeProject, tool: string, input: Input): string
 }
 
 /** Works from the name alone, so that it serves a replay too. */
-export function describeIdeCall(
-  root: string,
-  parts: IdeParts,
-  name: string,
-  input: Input | undefined,
-): Partial<Card> | undefined {
-  if (!name.startsWith("ide_")) return undefined;
+export function describeIdeCall(root: string, roots: Roots, name: string, input: Input | undefined): Partial<Card> {
   const [tool, known] = KNOWN_TOOLS.entries().find(([tool]) => name.endsWith(`_${tool}`)) ?? [];
   if (!tool || !known) return { kind: "other", title: withHint(name.slice("ide_".length), input) };
   const paths = input ? namedPaths(tool, input) : [];
@@ -66,29 +61,21 @@ export function describeIdeCall(
   const line = [input?.line, input?.offset, input?.start_line].find((value) =>
     Number.isInteger(value) && Number(value) > 0
   ) as number | undefined;
+  const files = paths.filter((path) => !path.includes("://"));
   return {
     kind: known.kind,
     title: `${known.title} ${oneLine(String(subject), 200)}`.trim(),
-    locations: paths.filter((path) => !path.includes("://")).map((path) => ({
-      path: parts.workplace.roots.resolve(resolveFrom(root, path)),
-      line,
-    })),
+    locations: files.map((path) => ({ path: roots.resolve(resolveFrom(root, path)), line })),
     mcp: { server: name.slice("ide_".length, -tool.length - 1), tool },
   };
 }
 
-function actionOf(
-  { territory }: IdeParts["workplace"],
-  name: string,
-  tool: string,
-  input: Input,
-  named: string[],
-): Action {
+function actionOf(territory: Territory, project: IdeProject, name: string, tool: string, input: Input): Action {
   if (tool === "execute_terminal_command" && typeof input.command === "string") {
     // The IDE's terminal may be in any folder.
     return { ...commandAction(territory, "bash", input.command), unbounded: true };
   }
-  const paths = named.map((path) => territory.locate(path));
+  const paths = pathsOf(project, tool, input).map((path) => territory.locate(path));
   const outside = paths.find(({ readable }) => !readable)?.path;
   const scope = outside ? { verb: "read" as const, path: outside, label: `reading ${outside}` } : undefined;
   return { tool: name, effect: effectOf(tool), paths, scope };
@@ -126,9 +113,8 @@ async function run(
   const inside = typeof data === "object" ? withoutOutside(data, isInside) : undefined;
   if (outside.size === 0) return result;
   if (strict) {
-    const text = `${
-      JSON.stringify(inside ?? {})
-    }\n[Results in ${outside.size} file(s) outside the session's folders were refused]`;
+    const refused = `[Results in ${outside.size} file(s) outside the session's folders were refused]`;
+    const text = `${JSON.stringify(inside ?? {})}\n${refused}`;
     return { content: [{ type: "text", text }] };
   }
   const flag = `[Outside the session's folders: ${[...outside].slice(0, 20).join(", ")}]`;

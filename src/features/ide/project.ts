@@ -1,7 +1,7 @@
 /** The IDE as this session's project sees it: which tools it has, and calls to them that cannot reach another project. @module */
 import { relative, resolve } from "node:path";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
-import { Failure } from "../../base/failure.ts";
+import { Failure, unlessThrown } from "../../base/failure.ts";
 import type { Input } from "../../channel/protocol.ts";
 import { textOf } from "../../history/summary.ts";
 import type { Needs } from "../../session/context.ts";
@@ -69,16 +69,13 @@ export class IdeProject {
 
   /** The model's own choice of project is dropped, since it would outrank the chat's. */
   async call(tool: string, given: Input, options: CallOptions, projectPath = this.root): Promise<CallToolResult> {
-    const input = Object.fromEntries(Object.entries(given).filter(([name]) => !PROJECT_ARGUMENTS.includes(name)));
+    const input = withoutProject(given);
     const direct = !this.#routed || tool === ROUTER;
     const name = direct ? tool : ROUTER;
     const properties = this.#source?.find((other) => other.name === name)?.inputSchema.properties ?? {};
     const pin = { [PROJECT_ARGUMENTS.find((key) => key in properties) ?? PROJECT_ARGUMENTS[0]]: projectPath };
-    return await this.connection.call(
-      name,
-      { ...direct ? input : { command: routerCommand(tool, input) }, ...pin },
-      options,
-    );
+    const own = direct ? input : { command: routerCommand(tool, input) };
+    return await this.connection.call(name, { ...own, ...pin }, options);
   }
 
   async #readCatalog(options: CallOptions): Promise<void> {
@@ -87,9 +84,7 @@ export class IdeProject {
       ...tool,
       inputSchema: {
         ...schema,
-        properties: Object.fromEntries(
-          Object.entries(properties).filter(([name]) => !PROJECT_ARGUMENTS.includes(name)),
-        ),
+        properties: withoutProject(properties),
         required: required?.filter((name) => !PROJECT_ARGUMENTS.includes(name)),
       },
     }));
@@ -117,14 +112,13 @@ export class IdeProject {
     if (!listed) return;
     const open: string[] = JSON.parse(listed).projects.map(({ path }: { path: string }) => path);
     const [innermost] = open.filter(holdsCwd).sort((a, b) => b.length - a.length);
-    if (!innermost) {
-      throw new Failure(
-        "refused",
-        `it has another project open${open.map((path) => `, ${path}`).join("")}`,
-      );
-    }
+    if (!innermost) throw new Failure("refused", ["it has another project open", ...open].join(", "));
     this.root = innermost;
   }
+}
+
+function withoutProject<T>(values: Record<string, T>): Record<string, T> {
+  return Object.fromEntries(Object.entries(values).filter(([name]) => !PROJECT_ARGUMENTS.includes(name)));
 }
 
 /** The IDE takes either kind of slash, and folds `..` before it looks at the disk. */
@@ -134,26 +128,17 @@ export function resolveFrom(root: string, path: string): string {
 
 /** An IDE's result as data, whether it came structured or, through the router, as text. */
 export function dataOf<T>({ content, structuredContent }: CallToolResult): T | undefined {
-  try {
-    return (structuredContent ?? JSON.parse(textOf(content))) as T;
-  } catch {
-    return undefined;
-  }
+  return structuredContent as T ?? unlessThrown(() => JSON.parse(textOf(content)));
 }
 
 /** The router splits at spaces and honours both kinds of quote. Whether it has escapes is not known, so none is relied on. */
 function routerCommand(tool: string, input: Input): string {
-  const words = Object.entries(input).filter(([, value]) => value !== undefined && value !== null).map(
-    ([name, value]) => {
-      const text = typeof value === "string" ? value : JSON.stringify(value);
-      if (!/^\w+$/.test(name) || /\\(['"]|$)|^--/.test(text)) {
-        throw new Failure(
-          "refused",
-          `Cannot pass "${name}" safely through the IDE's router: avoid a backslash before a quote or at the end, and "--" at the start`,
-        );
-      }
-      return `--${name} '${text.replaceAll("'", `'"'"'`)}'`;
-    },
-  );
+  const given = Object.entries(input).filter(([, value]) => value !== undefined && value !== null);
+  const words = given.map(([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    if (/^\w+$/.test(name) && !/\\(['"]|$)|^--/.test(text)) return `--${name} '${text.replaceAll("'", `'"'"'`)}'`;
+    const remedy = 'avoid a backslash before a quote or at the end, and "--" at the start';
+    throw new Failure("refused", `Cannot pass "${name}" safely through the IDE's router: ${remedy}`);
+  });
   return [tool, ...words].join(" ");
 }

@@ -5,7 +5,7 @@ import type { Needs } from "../../session/context.ts";
 export type McpParts = Caller & Needs<"editor" | "workplace">;
 
 /** The session whose user is asked, if the server has a question. */
-export type Caller = Needs<"asker" | "links" | "self">;
+export type Caller = Needs<"asker" | "cards" | "links" | "self">;
 
 export interface CallOptions {
   caller: Caller;

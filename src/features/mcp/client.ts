@@ -9,7 +9,7 @@ import {
   ProtocolError,
   type Tool,
 } from "@modelcontextprotocol/client";
-import { ignore, onAbort, within } from "../../base/async.ts";
+import { ignore, MAX_TIMER_MS, onAbort, within } from "../../base/async.ts";
 import { messageOf } from "../../base/failure.ts";
 import { NAME, VERSION } from "../../base/self.ts";
 import type { Input } from "../../channel/protocol.ts";
@@ -22,8 +22,6 @@ const STATELESS_REVISION = "2026-07-28";
 const URL_ELICITATION_REQUIRED = -32042;
 const CONNECT_MS = 60_000;
 const CLOSE_MS = 300;
-/** A call has no limit of its own, since the user can cancel it. */
-const NO_LIMIT_MS = 2 ** 31 - 1;
 
 export interface LinkEvents {
   toolsChanged(tools: Tool[]): void;
@@ -36,18 +34,16 @@ export class McpLink {
   readonly #name: string;
   readonly #owner: Caller;
   readonly #route: Route;
-  readonly #events: LinkEvents;
   readonly #calls: CallOptions[] = [];
   /** By the server's id for a link, the function that tells the editor that it is done. */
   readonly #links = new Map<string, () => void>();
   #open = false;
   #checking = false;
 
-  constructor(server: McpServer, parts: McpParts, events: LinkEvents) {
+  constructor(server: McpServer, parts: McpParts, private readonly events: LinkEvents) {
     const { forms, urls } = parts.editor.can;
     this.#name = server.name;
     this.#owner = parts;
-    this.#events = events;
     this.#route = routeTo(server, parts, () => this.#caller());
     this.client = new Client({ name: NAME, version: VERSION }, {
       capabilities: {
@@ -60,20 +56,13 @@ export class McpLink {
       },
       logger: {},
     });
-    this.client.setRequestHandler(
-      "roots/list",
-      () => ({
-        roots: parts.workplace.roots.folders.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) })),
-      }),
-    );
+    const rootOf = (path: string) => ({ uri: pathToFileURL(path).href, name: basename(path) });
+    this.client.setRequestHandler("roots/list", () => ({ roots: parts.workplace.roots.folders.map(rootOf) }));
     if (forms || urls) {
       this.client.setRequestHandler("elicitation/create", async ({ params }, { mcpReq: { signal } }) => {
         if (params.mode === "url") return await this.#offerLink(params, signal);
-        const form = {
-          mode: "form",
-          message: `${this.#name}: ${params.message}`,
-          requestedSchema: params.requestedSchema,
-        } as const;
+        const { message, requestedSchema } = params;
+        const form = { mode: "form", message: `${this.#name}: ${message}`, requestedSchema } as const;
         return await this.#caller().asker.elicit(form, signal) as ElicitResult;
       });
     }
@@ -106,7 +95,7 @@ export class McpLink {
     const attempt = (): Promise<CallToolResult> =>
       this.client.callTool({ name, arguments: input }, {
         signal: options.signal,
-        timeout: NO_LIMIT_MS,
+        timeout: MAX_TIMER_MS, // The user can cancel it.
         onprogress: ({ progress, total, message }) =>
           options.onProgress?.([total ? `${progress} of ${total}` : progress, message].filter(Boolean).join(": ")),
       });
@@ -138,10 +127,8 @@ export class McpLink {
     return this.#calls.at(-1)?.caller ?? this.#owner;
   }
 
-  async #offerLink(
-    { url, message, elicitationId: theirs }: ElicitRequestURLParams,
-    signal: AbortSignal,
-  ): Promise<ElicitResult> {
+  async #offerLink(link: ElicitRequestURLParams, signal: AbortSignal): Promise<ElicitResult> {
+    const { url, message, elicitationId: theirs } = link;
     const { links } = this.#caller();
     const { action, elicitationId } = await links.offer({ url, message: `${this.#name}: ${message}` }, signal);
     if (action === "accept" && theirs) {
@@ -161,7 +148,7 @@ export class McpLink {
   #lose(reason: string): void {
     if (!this.#open) return;
     void this.close();
-    this.#events.lost(this.#explained(reason));
+    this.events.lost(this.#explained(reason));
   }
 
   #explained(reason: string): string {

@@ -30,7 +30,7 @@ export class Connection {
     readonly server: McpServer,
     private readonly routes: McpServer[],
     private readonly parts: McpParts,
-    private readonly changed: () => void,
+    private readonly changed: (connection: Connection) => void,
   ) {}
 
   get tools(): Tool[] {
@@ -82,7 +82,7 @@ export class Connection {
         signal.throwIfAborted();
         const since = Date.now();
         const link = new McpLink(route, this.parts, {
-          toolsChanged: this.changed,
+          toolsChanged: () => this.changed(this),
           lost: (reason) => {
             if (Date.now() - since > STABLE_MS) this.#failures = 0;
             this.#failed(reason);
@@ -91,7 +91,7 @@ export class Connection {
         await link.connect(signal);
         if (signal.aborted) return await link.close().catch(ignore);
         Object.assign(this, { link, problem: undefined, product: link.client.getServerVersion()?.name ?? "" });
-        return this.changed();
+        return this.changed(this);
       } catch (error) {
         problems.push(messageOf(error));
       }
@@ -103,7 +103,7 @@ export class Connection {
     this.link = undefined;
     this.problem = tail(this.#redacted(reason), 600);
     this.#retry = setTimeout(() => this.connect(), Math.min(RETRY_MS.first * 2 ** this.#failures++, RETRY_MS.most));
-    this.changed();
+    this.changed(this);
   }
 
   /** A server, or an HTTP library, may quote what it was given. */

@@ -1,9 +1,7 @@
 /** The editor's MCP servers, as a feature. Subagents share the connections of the session above them. @module */
 import { abortable, within } from "../../base/async.ts";
 import { code, escapeMarkdown, oneLine, plural } from "../../base/text.ts";
-import type { Input } from "../../channel/protocol.ts";
 import type { Needs } from "../../session/context.ts";
-import type { Card } from "../../session/events.ts";
 import type { Feature } from "../../session/feature.ts";
 import type { McpServer } from "../../session/setup.ts";
 import type { FeatureTool } from "../../session/tool.ts";
@@ -55,13 +53,7 @@ export class McpHub implements Feature {
       const kept = before.get(JSON.stringify(server));
       if (kept && before.delete(JSON.stringify(server))) return kept;
       this.#awaited = false;
-      const connection: Connection = new Connection(
-        server,
-        this.special.routes(server),
-        this.parts,
-        () => this.#changed(connection),
-      );
-      return connection;
+      return new Connection(server, this.special.routes(server), this.parts, (connection) => this.#changed(connection));
     });
     for (const gone of before.values()) void gone.disconnect();
     // At first, pi's start goes before them.
@@ -100,21 +92,14 @@ export class McpHub implements Feature {
     return tools;
   }
 
-  describe(name: string, input: Input | undefined): Partial<Card> | undefined {
-    return describeMcpCall(name, input);
-  }
+  readonly describe = describeMcpCall;
 
   /** Lines of Markdown for `/mcp`. */
   servers(): string[] {
-    return this.connections.map(({ server, link, tools, problem }) =>
-      `${code(server.name)} (${server.type}): ${
-        link
-          ? plural(tools.length, "tool")
-          : problem
-          ? `failed: ${escapeMarkdown(oneLine(problem, 200))}`
-          : "connecting"
-      }`
-    );
+    return this.connections.map(({ server, link, tools, problem }) => {
+      const trouble = problem ? `failed: ${escapeMarkdown(oneLine(problem, 200))}` : "connecting";
+      return `${code(server.name)} (${server.type}): ${link ? plural(tools.length, "tool") : trouble}`;
+    });
   }
 
   sleep(): void {

@@ -4,7 +4,6 @@ import * as z from "zod";
 import { sha256 } from "../../base/disk.ts";
 import type { Input, ToolResult } from "../../channel/protocol.ts";
 import { plainAction } from "../../permissions/action.ts";
-import type { Needs } from "../../session/context.ts";
 import type { Card } from "../../session/events.ts";
 import { defineTool, type FeatureTool, NO_ARGUMENTS, type ToolRun } from "../../session/tool.ts";
 import { withHint } from "../../session/transcript/cards.ts";
@@ -19,11 +18,7 @@ const VIEWABLE = /^image\/(png|jpeg|gif|webp)$/;
 const RESOURCE = z.object({ uri: z.string() });
 
 /** @param taken The names already given out. */
-export function serverTools(
-  connection: Connection,
-  caller: Caller & Needs<"cards">,
-  taken: Set<string>,
-): FeatureTool[] {
+export function serverTools(connection: Connection, caller: Caller, taken: Set<string>): FeatureTool[] {
   const nameOf = (tool: string): string => modelName(`mcp__${connection.server.name}__${tool}`, taken);
   const tools = connection.tools.map((tool): FeatureTool => {
     const name = nameOf(tool.name);
@@ -82,12 +77,8 @@ export function modelName(wanted: string, taken: Set<string>): string {
   return name;
 }
 
-export function callOptions(caller: Caller & Needs<"cards">, { card, signal }: ToolRun): CallOptions {
-  return {
-    caller,
-    signal,
-    onProgress: (text) => caller.cards.update(card, { content: [{ type: "text", text }] }),
-  };
+export function callOptions(caller: Caller, { card, signal }: ToolRun): CallOptions {
+  return { caller, signal, onProgress: (text) => caller.cards.update(card, { content: [{ type: "text", text }] }) };
 }
 
 export function toolResult({ content = [], structuredContent, isError }: CallToolResult): ToolResult {
@@ -116,11 +107,8 @@ function blockOf(block: ContentBlock): ToolResult["content"][number] {
   const text = (text: string): ToolResult["content"][number] => ({ type: "text", text });
   const binary = (data: string, mimeType = "application/octet-stream"): ToolResult["content"][number] => {
     if (VIEWABLE.test(mimeType)) return { type: "image", data, mimeType };
-    return text(
-      /^text\/|json|xml/.test(mimeType)
-        ? new TextDecoder().decode(Uint8Array.fromBase64(data))
-        : `[${mimeType} content that cannot be shown]`,
-    );
+    if (/^text\/|json|xml/.test(mimeType)) return text(new TextDecoder().decode(Uint8Array.fromBase64(data)));
+    return text(`[${mimeType} content that cannot be shown]`);
   };
   switch (block.type) {
     case "text":

@@ -87,13 +87,8 @@ function overAcp(serverId: string, { editor }: McpParts, caller: () => Caller): 
         const meta = inner._meta as Input | undefined;
         deliver({ method, params: meta && key in meta ? { ...inner, _meta: { ...meta, [key]: id } } : inner });
       };
-      editor.mcp({
-        serverId,
-        sessionId: method === "tools/call" ? sessionId : undefined,
-        method,
-        params,
-        onNotification,
-      }, request.signal)
+      const ownerId = method === "tools/call" ? sessionId : undefined;
+      editor.mcp({ serverId, sessionId: ownerId, method, params, onNotification }, request.signal)
         .catch((error) => ({ error: { code: -32603, message: messageOf(error) } }))
         .then((answer) =>
           open.delete(id) && !request.signal.aborted &&

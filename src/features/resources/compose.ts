@@ -23,21 +23,14 @@ export interface Composed {
 export async function compose({ roots, mergeStrategy, mode }: Manifest, places: LocalPlaces): Promise<Composed> {
   // In a temporary folder, pi would not find the project's resources by itself.
   const usual = roots.find((root) => root.kind === "local" && mode !== "none" && isUsual(root, places));
-  const load = (root: Root): Provided | Promise<Provided> =>
-    root.kind === "local"
-      ? loadLocalRoot(root, places, root !== usual)
-      : root.kind === "ssh"
-      ? loadSshRoot(root)
-      : loadHttpRoot(root);
-  const loaded = await Promise.all(roots.map(async (root) => (
-    {
-      root,
-      ...await Promise.try(load, root).catch((error): Provided => ({
-        ...nothingProvided(),
-        problem: messageOf(error),
-      })),
-    }
-  )));
+  const load = (root: Root): Provided | Promise<Provided> => {
+    if (root.kind === "local") return loadLocalRoot(root, places, root !== usual);
+    return root.kind === "ssh" ? loadSshRoot(root) : loadHttpRoot(root);
+  };
+  const failed = (error: unknown): Provided => ({ ...nothingProvided(), problem: messageOf(error) });
+  const loaded = await Promise.all(
+    roots.map(async (root) => ({ root, ...await Promise.try(load, root).catch(failed) })),
+  );
 
   const ranked = mergeStrategy === "append" ? loaded : loaded.toReversed();
   const ahead = ranked.slice(0, Math.max(0, ranked.findIndex(({ root }) => root === usual)));

@@ -18,10 +18,8 @@ export interface LocalPlaces {
 }
 
 /** The folders that a root names. One that names nothing at all means the usual two. */
-function placesOf(
-  { paths }: Root<"local">,
-  { project, base, folders }: LocalPlaces,
-): { cwd?: string; agentDir?: string } {
+function placesOf({ paths }: Root<"local">, places: LocalPlaces): { cwd?: string; agentDir?: string } {
+  const { project, base, folders } = places;
   if (Object.values(paths).every((value) => !value?.length)) return { cwd: project, agentDir: folders.agentDir };
   return {
     cwd: paths.cwd && resolve(project, expandHome(paths.cwd)),

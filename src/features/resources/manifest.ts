@@ -4,6 +4,12 @@ import * as z from "zod";
 import { Failure, messageOf } from "../../base/failure.ts";
 
 const MAX_MANIFEST_BYTES = 256 * 1024;
+const TYPE_NAMES: Record<string, string> = {
+  array: "a list",
+  object: "a map",
+  boolean: "true or false",
+  int: "a whole number",
+};
 
 // deno-lint-ignore no-control-regex
 const path = z.string().regex(/^[^\x00-\x1f]+$/, "must be a path on one line");
@@ -73,10 +79,8 @@ export function readManifest(file: string): Manifest {
     return checkManifest(document.toJS() ?? {}, file);
   } catch (error) {
     if (error instanceof Failure) throw error;
-    throw new Failure(
-      "invalid",
-      `Cannot read the manifest ${file}: ${error instanceof TypeError ? "save it as UTF-8" : messageOf(error)}`,
-    );
+    const cause = error instanceof TypeError ? "save it as UTF-8" : messageOf(error);
+    throw new Failure("invalid", `Cannot read the manifest ${file}: ${cause}`);
   }
 }
 
@@ -90,22 +94,16 @@ export function checkManifest(value: unknown, source: string): Manifest {
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  const keysOf = ({ shape }: z.ZodObject): string => Object.keys(shape).join(", ");
   switch (issue.code) {
     case "unrecognized_keys":
-      return `has no key "${issue.keys.join('", "')}" (allowed: ${
-        Object.keys((issue.inst as z.ZodObject).shape).join(", ")
-      })`;
+      return `has no key "${issue.keys.join('", "')}" (allowed: ${keysOf(issue.inst as z.ZodObject)})`;
     case "invalid_value":
       return `must be ${issue.values.join(" or ")}`;
     case "invalid_type":
-      return issue.input === undefined ? "is required" : `must be ${
-        {
-          array: "a list",
-          object: "a map",
-          boolean: "true or false",
-          int: "a whole number",
-        }[issue.expected as string] ?? `a ${issue.expected}`
-      }`;
+      return issue.input === undefined
+        ? "is required"
+        : `must be ${TYPE_NAMES[issue.expected] ?? `a ${issue.expected}`}`;
     case "too_small":
       return `must be at least ${issue.minimum}${issue.origin === "string" ? " character long" : ""}`;
     case "too_big":

@@ -30,13 +30,9 @@ export class Resources implements Feature {
       return { args: this.#composed?.args };
     }
     const { cwd: project, extras: { manifest: given } } = workplace.setup;
-    const file = typeof given === "string"
-      ? resolve(project, expandHome(given))
-      : given
-      ? undefined
-      : [this.#projectFile, statePath("config.yaml")].find((path) =>
-        stat(path) && (path !== this.#projectFile || folders.savedTrust(project))
-      );
+    const usable = (path: string): unknown => stat(path) && (path !== this.#projectFile || folders.savedTrust(project));
+    const usual = given ? undefined : [this.#projectFile, statePath("config.yaml")].find(usable);
+    const file = typeof given === "string" ? resolve(project, expandHome(given)) : usual;
     this.#usesProjectFile = false;
     if (!file && !given) return this.#composed = undefined;
 

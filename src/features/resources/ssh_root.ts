@@ -20,11 +20,8 @@ const SEND = `send() {
 printf '\\0pier\\0'`;
 
 export async function loadSshRoot(root: Root<"ssh">): Promise<Provided> {
-  const { value = [], problem } = await withLastGood(
-    [root.host, root.user, root.port, root.paths],
-    0,
-    () => fetchAll(root),
-  );
+  const key = [root.host, root.user, root.port, root.paths];
+  const { value = [], problem } = await withLastGood(key, 0, () => fetchAll(root));
   return { ...stage(value), problem };
 }
 
@@ -55,9 +52,8 @@ function remoteWord(path: string): string {
 }
 
 async function runRemotely({ host, user, port }: Root<"ssh">, script: string): Promise<string> {
-  const options = ["BatchMode=yes", "RemoteCommand=none", "ClearAllForwardings=yes", "ForwardAgent=no"].flatMap((
-    option,
-  ) => ["-o", option]);
+  const settings = ["BatchMode=yes", "RemoteCommand=none", "ClearAllForwardings=yes", "ForwardAgent=no"];
+  const options = settings.flatMap((setting) => ["-o", setting]);
   const child = new Deno.Command("ssh", {
     args: ["-T", ...options, ...user ? ["-l", user] : [], ...port ? ["-p", `${port}`] : [], "--", host, "sh"],
     clearEnv: true,
@@ -77,11 +73,8 @@ async function runRemotely({ host, user, port }: Root<"ssh">, script: string): P
   try {
     const output = await readAtMost(child.stdout, LIMITS.rootBytes * 4 / 3);
     if ((await child.status).success) return new TextDecoder().decode(output);
-    throw new Error(
-      late
-        ? `it did not answer in ${LIMITS.ms / 1000} s`
-        : oneLine(new TextDecoder().decode(await stderr), 300) || "ssh failed",
-    );
+    if (late) throw new Error(`it did not answer in ${LIMITS.ms / 1000} s`);
+    throw new Error(oneLine(new TextDecoder().decode(await stderr), 300) || "ssh failed");
   } finally {
     clearTimeout(timer);
   }

@@ -52,12 +52,8 @@ export function stage(entries: Fetched[]): Provided {
   const provided = nothingProvided();
   for (const { kind, source, files } of entries) {
     if (kind === "agentsFiles") {
-      provided.contextFiles.push(
-        ...files.map(({ base64 }) => ({
-          path: source,
-          content: new TextDecoder().decode(Uint8Array.fromBase64(base64)),
-        })),
-      );
+      const contents = files.map(({ base64 }) => new TextDecoder().decode(Uint8Array.fromBase64(base64)));
+      provided.contextFiles.push(...contents.map((content) => ({ path: source, content })));
       continue;
     }
     const folder = statePath("cache", "resources", sha256(JSON.stringify(files)).slice(0, 24));

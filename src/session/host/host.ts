@@ -2,7 +2,7 @@
 import { ignore, Lane, onAbort } from "../../base/async.ts";
 import { stat } from "../../base/disk.ts";
 import { homeDir } from "../../base/environment.ts";
-import { Failure, sessionNotFound } from "../../base/failure.ts";
+import { Failure, folderGone, sessionNotFound } from "../../base/failure.ts";
 import { Catalog, type Stored } from "../../history/catalog.ts";
 import { SessionFolders } from "../../history/folders.ts";
 import { lockSession } from "../../history/lock.ts";
@@ -35,7 +35,6 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   readonly settings: SessionSettings;
   readonly createFeatures: Runtime<F>["createFeatures"];
   readonly folders: SessionFolders;
-  readonly editor: Editor;
   readonly catalog: Catalog;
   readonly providers: Providers = new Providers();
   /** Subagents at any depth, by id. */
@@ -49,10 +48,9 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   readonly #sleep: Sleep;
   #standbyTimer?: ReturnType<typeof setTimeout>;
 
-  constructor({ settings, launcher, createFeatures }: Runtime<F>, editor: Editor) {
+  constructor({ settings, launcher, createFeatures }: Runtime<F>, readonly editor: Editor) {
     this.settings = settings;
     this.createFeatures = createFeatures;
-    this.editor = editor;
     this.#launcher = launcher;
     this.folders = new SessionFolders(settings.piArgs);
     this.catalog = new Catalog(this.folders);
@@ -63,9 +61,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
     return [...this.#open.values()].map(({ session }) => session).filter((session) => !session.closed);
   }
 
-  find(id: string): SessionHandle<F> | undefined {
-    return this.#find(id);
-  }
+  readonly find: (id: string) => SessionHandle<F> | undefined = (id) => this.#find(id);
 
   #find(id: string): Session<F> | undefined {
     const session = this.#open.get(id)?.session;
@@ -191,8 +187,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
 
   /** Runs the jobs that open, close or change one session one at a time. */
   inOrder<T>(id: string, job: () => T | Promise<T>): Promise<T> {
-    const lane = this.#lanes.get(id) ?? new Lane();
-    this.#lanes.set(id, lane);
+    const lane = this.#lanes.getOrInsertComputed(id, () => new Lane());
     return lane.run(job).finally(() => lane.idle && this.#lanes.get(id) === lane && this.#lanes.delete(id));
   }
 
@@ -209,10 +204,8 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   /** Asks a pi of no session, which has just read the credentials. */
   async probe<T>(ask: (pi: PiProcess) => Promise<T>): Promise<T> {
     const listener = { calls: {} as PiListener["calls"], event: ignore, exited: ignore, backlog: ignore };
-    const pi = await this.launch(
-      { cwd: homeDir(), args: [...this.settings.piArgs, "--no-session", "--no-approve"] },
-      listener,
-    );
+    const args = [...this.settings.piArgs, "--no-session", "--no-approve"];
+    const pi = await this.launch({ cwd: homeDir(), args }, listener);
     try {
       await pi.listening;
       await pi.extension.call("routeProviders", this.providers.routes);
@@ -296,16 +289,8 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
 }
 
 function checkFolder(cwd: string, setup: Setup, file?: SessionFile): void {
-  if (file && !stat(cwd) && !lastRecord("workspace", file.entries)?.remote) {
-    throw new Failure(
-      "invalid",
-      `Cannot open the session as its folder "${cwd}" is gone: restore it, or fork the session into another`,
-    );
-  }
-  if (folderKey(cwd) !== folderKey(setup.cwd)) {
-    throw new Failure(
-      "invalid",
-      `Cannot open the session in "${setup.cwd}" as it belongs to "${cwd}": fork it to work elsewhere`,
-    );
-  }
+  if (file && !stat(cwd) && !lastRecord("workspace", file.entries)?.remote) throw folderGone("open the session", cwd);
+  if (folderKey(cwd) === folderKey(setup.cwd)) return;
+  const remedy = "fork it to work elsewhere";
+  throw new Failure("invalid", `Cannot open the session in "${setup.cwd}" as it belongs to "${cwd}": ${remedy}`);
 }

@@ -24,7 +24,6 @@ interface Parts {
   providers: Providers;
 }
 
-const LEVEL_NAMES = new Map([["xhigh", "Extra high"]]);
 const MODELS_NAMED = 20;
 
 export class Choices {
@@ -54,9 +53,8 @@ export class Choices {
 
   get options(): Options {
     const current = this.#modelValue();
-    const choices = this.#models().filter((model) => model.enabled || this.#valueOf(model) === current).map((
-      model,
-    ) => ({
+    const offered = this.#models().filter((model) => model.enabled || this.#valueOf(model) === current);
+    const choices = offered.map((model) => ({
       value: this.#valueOf(model),
       name: model.name || model.id,
       group: this.parts.providers.publicId(model.provider),
@@ -71,13 +69,7 @@ export class Choices {
     const levels = this.model ? levelsOf(this.model) : [thinking];
     return {
       model: { current, choices },
-      thinking: {
-        current: thinking,
-        choices: levels.map((value) => ({
-          value,
-          name: LEVEL_NAMES.get(value) ?? value[0].toUpperCase() + value.slice(1),
-        })),
-      },
+      thinking: { current: thinking, choices: levels.map((value) => ({ value, name: levelName(value) })) },
       mode: { current: this.mode, choices: [...MODES] },
       defaults: this.#defaults ??= { model: current, thinking },
     };
@@ -232,4 +224,8 @@ export class Choices {
 
 function levelsOf(model: ModelInfo): ModelThinkingLevel[] {
   return getSupportedThinkingLevels(model as unknown as Model<Api>);
+}
+
+function levelName(level: string): string {
+  return level === "xhigh" ? "Extra high" : level[0].toUpperCase() + level.slice(1);
 }

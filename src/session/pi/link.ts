@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { ignore, Lane, within } from "../../base/async.ts";
 import { stat } from "../../base/disk.ts";
-import { Failure } from "../../base/failure.ts";
+import { Failure, folderGone } from "../../base/failure.ts";
 import { toFailure } from "../../base/log.ts";
 import type { ParamsOf, ResultOf } from "../../channel/peer.ts";
 import type { Description, PiCalls } from "../../channel/protocol.ts";
@@ -41,7 +41,6 @@ export interface LinkOwner {
 
 export class PiLink {
   info: Description;
-  readonly #owner: LinkOwner;
   readonly #lane = new Lane();
   /** pi writes no file before the first message, so these would not survive its restart. */
   #unsaved: ReturnType<typeof toEntry>[] = [];
@@ -51,8 +50,7 @@ export class PiLink {
   #seenBytes: number;
   #closed = false;
 
-  constructor(owner: LinkOwner, identity: Partial<Pick<Description, "sessionId" | "sessionFile">>) {
-    this.#owner = owner;
+  constructor(private readonly owner: LinkOwner, identity: Partial<Pick<Description, "sessionId" | "sessionFile">>) {
     this.info = { ...NOT_STARTED, ...identity };
     this.#seenBytes = this.#size();
   }
@@ -68,7 +66,7 @@ export class PiLink {
 
   /** Whether pi is in a run, during which it alone writes the file. */
   get busy(): boolean {
-    return this.#owner.busy();
+    return this.owner.busy();
   }
 
   /** The session's file, once it exists. */
@@ -106,7 +104,7 @@ export class PiLink {
     const info = await pi?.extension.call("describe");
     if (!info || pi !== this.#running) return;
     this.info = info;
-    this.#owner.described();
+    this.owner.described();
   }
 
   /** pi has just finished a run without trouble, so the file ends with its own last entry and need not be checked. */
@@ -153,17 +151,12 @@ export class PiLink {
   }
 
   async #start(): Promise<PiProcess> {
-    const owner = this.#owner;
+    const owner = this.owner;
     const { file, info: before } = this;
     if (this.#closed) throw new Failure("cancelled", "The session was closed");
     const unseen = file && this.#size() > this.#seenBytes ? this.#unseen().ids : [];
     const { cwd, args, folder } = owner.plan();
-    if (!stat(cwd)) {
-      throw new Failure(
-        "invalid",
-        `Cannot start pi as the folder "${cwd}" no longer exists: restore it, or fork the session into another`,
-      );
-    }
+    if (!stat(cwd)) throw folderGone("start pi", cwd);
     const identity = file ? ["--session", file] : before.sessionId ? ["--session-id", before.sessionId] : [];
     const launch = { cwd, args: [...args, "--session-dir", file ? dirname(file) : folder, ...identity] };
     const pi = this.#starting = await owner.launch(launch, this.#listener());
@@ -193,7 +186,7 @@ export class PiLink {
   }
 
   #listener(): PiListener {
-    const { listener } = this.#owner;
+    const { listener } = this.owner;
     return {
       ...listener,
       event: (event, pi) => (pi === this.#running || pi === this.#starting) && listener.event(event, pi),

@@ -1,6 +1,7 @@
 /** How a call to one of pi's tools is shown: its title, kind, place and result. Invariant: pure. @module */
 import { parsePatch } from "diff";
 import type { ToolResultMessage } from "@earendil-works/pi-ai";
+import { unlessThrown } from "../../base/failure.ts";
 import { oneLine } from "../../base/text.ts";
 import { type Input, SHELL_TOOLS } from "../../channel/protocol.ts";
 import { changeBetween, type FileChange } from "../../workspace/changes.ts";
@@ -69,12 +70,11 @@ export function commandResult(text: string, isError: boolean): { output: string;
 export function reportedChanges({ name, input, locations: [location] }: Card, details: unknown): FileChange[] {
   if (!input || !location) return [];
   const { patch } = (details ?? {}) as { patch?: unknown };
-  try {
-    const hunks = name === "edit" && typeof patch === "string" ? parsePatch(patch)[0]?.hunks : undefined;
-    if (hunks?.length) return [{ path: location.path, kind: "modify", hunks }];
-  } catch {
-    // An extension's own edit tool may mean something else by `patch`.
-  }
+  // An extension's own edit tool may mean something else by `patch`.
+  const hunks = name === "edit" && typeof patch === "string"
+    ? unlessThrown(() => parsePatch(patch)[0].hunks)
+    : undefined;
+  if (hunks?.length) return [{ path: location.path, kind: "modify", hunks }];
   return requestedChanges(name, input, location.path);
 }
 

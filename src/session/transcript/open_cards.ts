@@ -17,31 +17,17 @@ interface Open {
 }
 
 export function newCard(id: string, name: string, fields: Partial<Card>): Card {
-  return {
-    id,
-    name,
-    title: name,
-    kind: "other",
-    status: "pending",
-    locations: [],
-    content: [],
-    changes: [],
-    ...fields,
-  };
+  const empty = { locations: [], content: [], changes: [] };
+  return { id, name, title: name, kind: "other", status: "pending", ...empty, ...fields };
 }
 
 export class OpenCards {
-  readonly #show: (event: SessionEvent) => void;
-  readonly #describer: Describer;
   /** By pi's id. */
   readonly #open = new Map<string, Open>();
   /** Some providers use the same ids in every message, but a card's id must be its own. */
   readonly #uses = new Map<string, number>();
 
-  constructor(show: (event: SessionEvent) => void, describer: Describer) {
-    this.#show = show;
-    this.#describer = describer;
-  }
+  constructor(private readonly show: (event: SessionEvent) => void, private readonly describer: Describer) {}
 
   get(callId: string): Card | undefined {
     return this.#open.get(callId)?.card;
@@ -62,28 +48,28 @@ export class OpenCards {
   /** Opens the call's card, or fills in its arguments once they are whole. */
   describe({ id, name, input }: Omit<ToolCall, "input"> & { input?: Input }): Card {
     const known = this.get(id);
-    const fields = (): Partial<Card> => ({ ...this.#describer(name, input), ...input && { input } });
+    const fields = (): Partial<Card> => ({ ...this.describer(name, input), ...input && { input } });
     if (known) {
       if (input && JSON.stringify(input) !== JSON.stringify(known.input)) this.update(known, fields());
       return known;
     }
     const card = newCard(this.claimId(id), name, fields());
     this.#open.set(id, { card, streamed: false, snapshot: "", cancelled: false });
-    this.#show({ type: "tool", card, changed: card, first: true });
+    this.show({ type: "tool", card, changed: card, first: true });
     return card;
   }
 
   /** Shows a card that belongs to no call of pi's. Its maker ends it. */
   openLoose(id: string, name: string, input: Input): Card {
-    const card = newCard(id, name, { ...this.#describer(name, input), input });
-    this.#show({ type: "tool", card, changed: card, first: true });
+    const card = newCard(id, name, { ...this.describer(name, input), input });
+    this.show({ type: "tool", card, changed: card, first: true });
     return card;
   }
 
   update(card: Card, changed: Partial<Card>): void {
     if (isOver(card)) return;
     Object.assign(card, changed);
-    this.#show({ type: "tool", card, changed, first: false });
+    this.show({ type: "tool", card, changed, first: false });
   }
 
   /** Shown when the call ends. */
@@ -95,7 +81,7 @@ export class OpenCards {
     const open = this.#open.get(callId);
     if (!open) return;
     open.streamed = true;
-    if (text) this.#show({ type: "output", card: open.card, text });
+    if (text) this.show({ type: "output", card: open.card, text });
   }
 
   progress(callId: string, { content }: Partial<ToolOutcome>): void {
@@ -145,14 +131,11 @@ export class OpenCards {
   #catchUp(open: Open, snapshot: string, last: boolean): void {
     const seen = open.snapshot;
     const anchor = seen.slice(-256);
-    const at = snapshot.startsWith(seen)
-      ? seen.length
-      : snapshot.includes(anchor)
-      ? snapshot.lastIndexOf(anchor) + anchor.length
-      : 0;
+    const overlap = snapshot.includes(anchor) ? snapshot.lastIndexOf(anchor) + anchor.length : 0;
+    const at = snapshot.startsWith(seen) ? seen.length : overlap;
     if (last && at === 0 && seen.startsWith(snapshot)) return;
     open.snapshot = snapshot;
-    if (at < snapshot.length) this.#show({ type: "output", card: open.card, text: snapshot.slice(at) });
+    if (at < snapshot.length) this.show({ type: "output", card: open.card, text: snapshot.slice(at) });
   }
 }
 

@@ -23,10 +23,7 @@ interface Replay extends ReplayOptions {
   afterCall(card: Card): Promise<void>;
 }
 
-export async function replay(
-  file: SessionFile,
-  { show, backlog, describer, afterCall, from }: Replay,
-): Promise<void> {
+export async function replay(file: SessionFile, { show, backlog, describer, afterCall, from }: Replay): Promise<void> {
   const { branch } = file;
   const changeOf = changeReader(file);
   let showing = !from;

@@ -12,14 +12,12 @@ type Update = Extract<PiEvent, { type: "message_update" }>["assistantMessageEven
 export class Transcript {
   readonly cards: OpenCards;
   ids = new MessageIds();
-  readonly #show: (event: SessionEvent) => void;
   /** The message being streamed, and how much of each of its blocks has been shown. */
   #streaming?: { id: string; shown: number[] };
   #compaction?: Compaction;
   #userCommand = { id: "", streamed: false };
 
-  constructor(show: (event: SessionEvent) => void, describer: Describer) {
-    this.#show = show;
+  constructor(private readonly show: (event: SessionEvent) => void, describer: Describer) {
     this.cards = new OpenCards(show, describer);
   }
 
@@ -72,7 +70,7 @@ export class Transcript {
           first: true,
           manual: event.reason === "manual",
         };
-        return this.#show({ type: "compaction", compaction: this.#compaction });
+        return this.show({ type: "compaction", compaction: this.#compaction });
       case "compaction_end":
         return this.#endCompaction({
           status: event.result ? "completed" : event.aborted ? "cancelled" : "failed",
@@ -84,7 +82,7 @@ export class Transcript {
       case "auto_retry_start":
       case "summarization_retry_scheduled": {
         const { attempt, maxAttempts, delayMs, errorMessage } = event;
-        return this.#show({ type: "retry", failure: providerFailure(errorMessage), attempt, maxAttempts, delayMs });
+        return this.show({ type: "retry", failure: providerFailure(errorMessage), attempt, maxAttempts, delayMs });
       }
     }
   }
@@ -96,7 +94,7 @@ export class Transcript {
       }
       const text = String((block.type === "text" ? block.text : block.thinking) ?? "").slice(shown[index] ?? 0);
       const role = block.type === "text" ? "agent" : "thought";
-      if (text) this.#show({ type: "text", role, id, text, whole: shown.length === 0 });
+      if (text) this.show({ type: "text", role, id, text, whole: shown.length === 0 });
     });
     if (message.stopReason === "aborted") this.cards.markCancelled();
     if (["aborted", "error"].includes(message.stopReason)) {
@@ -105,7 +103,7 @@ export class Transcript {
   }
 
   aside(id: string, source: string, content: unknown): void {
-    this.#show({ type: "aside", id, source, content: blocksOf(content) });
+    this.show({ type: "aside", id, source, content: blocksOf(content) });
   }
 
   /** A `!command` has the card that the model's own command would have. */
@@ -134,7 +132,7 @@ export class Transcript {
       if (!this.#streaming || !update.delta) return;
       const { id, shown } = this.#streaming;
       shown[update.contentIndex] = (shown[update.contentIndex] ?? 0) + update.delta.length;
-      this.#show({ type: "text", role: update.type === "text_delta" ? "agent" : "thought", id, text: update.delta });
+      this.show({ type: "text", role: update.type === "text_delta" ? "agent" : "thought", id, text: update.delta });
     } else if (update.type === "toolcall_start" && update.id && update.toolName) {
       this.cards.describe({ id: update.id, name: update.toolName });
     }
@@ -142,7 +140,7 @@ export class Transcript {
 
   #endCompaction(end: Partial<Compaction>): void {
     if (!this.#compaction) return;
-    this.#show({ type: "compaction", compaction: { ...this.#compaction, ...end, first: false } });
+    this.show({ type: "compaction", compaction: { ...this.#compaction, ...end, first: false } });
     this.#compaction = undefined;
   }
 }
