@@ -1,5 +1,5 @@
 /** The adapter by itself, fed by a fake pi. */
-import { deltaLine, wallClock } from "../tests/support/fake_pi.ts";
+import { deltaLine, wallClock } from "../tests/support/stand_ins/fake_pi.ts";
 import { barePi, fakePi, PIER } from "./contenders.js";
 import { cpuMs, heading, inWorld, median, medianOf, pause, pssMb, ROUNDS, row, time, verdict } from "./measure.js";
 

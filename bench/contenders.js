@@ -6,7 +6,7 @@ import { commandLine } from "../src/base/text.ts";
 import { PI_V8_FLAGS } from "../src/base/environment.ts";
 import { PAYLOAD } from "../tasks/release.ts";
 import { air, ZED } from "../tests/support/editor.ts";
-import { denoArgs } from "../tests/support/mcp.ts";
+import { denoArgs } from "../tests/support/stand_ins/mcp.ts";
 import { ROOT } from "../tests/support/world.ts";
 
 const RIVALS = join(ROOT, "bench", ".rivals");
@@ -68,7 +68,7 @@ async function must(command, args) {
 export function fakePi(world) {
   return world.write(
     join(world.dir, "fake-pi"),
-    `#!/bin/sh\nexec ${commandLine([Deno.execPath(), ...denoArgs("tests/support/fake_pi.ts")])} "$@"\n`,
+    `#!/bin/sh\nexec ${commandLine([Deno.execPath(), ...denoArgs("tests/support/stand_ins/fake_pi.ts")])} "$@"\n`,
     0o755,
   );
 }

@@ -2,8 +2,8 @@
 import { dirname, join } from "node:path";
 import { watchChanges } from "../src/workspace/scan.ts";
 import { calls } from "../tasks/scripted_model.ts";
-import { scriptServer } from "../tests/support/mcp.ts";
-import { holdBuffers, SERVICES } from "../tests/support/services.ts";
+import { scriptServer } from "../tests/support/stand_ins/mcp.ts";
+import { holdBuffers, SERVICES } from "../tests/support/stand_ins/services.ts";
 import { barePi, PIER } from "./contenders.js";
 import { heading, inWorld, median, medianOf, pause, pssMb, ROUNDS, row, time, verdict } from "./measure.js";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
-import { scriptServer } from "../support/mcp.ts";
+import { scriptServer } from "../support/stand_ins/mcp.ts";
 import { scenario } from "../support/world.ts";
 
 const LOG = [".pi-acp", "logs", "pier-acp.log"];

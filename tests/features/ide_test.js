@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
 import { NOTICES } from "../support/editor.ts";
-import { Ide, RELEASES, TOKEN } from "../support/ide.ts";
-import { pairs } from "../support/mcp.ts";
+import { Ide, RELEASES, TOKEN } from "../support/stand_ins/ide.ts";
+import { pairs } from "../support/stand_ins/mcp.ts";
 import { PNG } from "../support/samples.ts";
 import { scenario } from "../support/world.ts";
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { NOTICES } from "../support/editor.ts";
-import { freePort } from "../support/mcp.ts";
-import { makeCertificates } from "../support/tls.ts";
+import { freePort } from "../support/stand_ins/mcp.ts";
+import { makeCertificates } from "../support/stand_ins/tls.ts";
 import { eventually, scenario } from "../support/world.ts";
 
 const skill = (name, text) => `---\nname: ${name}\ndescription: ${text}\n---\nThe body of ${text}`;

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { calls } from "../../tasks/scripted_model.ts";
 import { scriptAgents, waitsForIt } from "../support/agents.ts";
 import { NOTICES } from "../support/editor.ts";
-import { everythingOver, pairs, scriptServer } from "../support/mcp.ts";
+import { everythingOver, pairs, scriptServer } from "../support/stand_ins/mcp.ts";
 import { eventually, scenario } from "../support/world.ts";
 
 const ABLE = {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
-import { everythingOver, pairs } from "../support/mcp.ts";
+import { everythingOver, pairs } from "../support/stand_ins/mcp.ts";
 import { assistant, storeSession, user } from "../support/stored.ts";
 import { scenario } from "../support/world.ts";
 import { changeBetween } from "../../src/workspace/changes.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
 import { lastResult, scriptAgents } from "../support/agents.ts";
 import { air, airOf, never, V2, withAir } from "../support/editor.ts";
-import { scriptServer } from "../support/mcp.ts";
+import { scriptServer } from "../support/stand_ins/mcp.ts";
 import { assistant, storeSession, user } from "../support/stored.ts";
 import { scenario } from "../support/world.ts";
 

@@ -4,7 +4,7 @@ import { isAbsolute } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
 import { repeatsIt, scriptAgents, waitsForIt } from "../support/agents.ts";
 import { chooses, never } from "../support/editor.ts";
-import { scriptServer } from "../support/mcp.ts";
+import { scriptServer } from "../support/stand_ins/mcp.ts";
 import { PNG } from "../support/samples.ts";
 import { assistant, storeSession, user } from "../support/stored.ts";
 import { scenario } from "../support/world.ts";

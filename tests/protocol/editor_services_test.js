@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
 import { ZED } from "../support/editor.ts";
 import { PNG } from "../support/samples.ts";
-import { holdBuffers, runTerminals, SERVICES } from "../support/services.ts";
+import { holdBuffers, runTerminals, SERVICES } from "../support/stand_ins/services.ts";
 import { scenario } from "../support/world.ts";
 
 const CAPABLE = { capabilities: SERVICES, env: { PI_ACP_PERMISSION_MODE: "full-access" } };

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { calls } from "../../tasks/scripted_model.ts";
 import { never, NOTICES } from "../support/editor.ts";
-import { startHttp2Front, startRelay } from "../support/relay.ts";
+import { startHttp2Front, startRelay } from "../support/stand_ins/relay.ts";
 import { PID_COMMAND, piPid } from "../support/samples.ts";
-import { makeCertificates } from "../support/tls.ts";
+import { makeCertificates } from "../support/stand_ins/tls.ts";
 import { scenario, World } from "../support/world.ts";
 
 const claims = btoa(JSON.stringify({ "https://api.openai.com/auth": { chatgpt_account_id: "account" } }));

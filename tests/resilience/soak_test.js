@@ -6,7 +6,7 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { calls } from "../../tasks/scripted_model.ts";
 import { air, chooses, never, V2 } from "../support/editor.ts";
-import { scriptServer } from "../support/mcp.ts";
+import { scriptServer } from "../support/stand_ins/mcp.ts";
 import { eventually, scenario } from "../support/world.ts";
 
 const IS_LONG = Deno.args.includes("--long");

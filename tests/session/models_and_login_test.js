@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
 import { ZED } from "../support/editor.ts";
-import { startRelay } from "../support/relay.ts";
-import { makeCertificates } from "../support/tls.ts";
+import { startRelay } from "../support/stand_ins/relay.ts";
+import { makeCertificates } from "../support/stand_ins/tls.ts";
 import { COMMAND, ROOT, scenario, World } from "../support/world.ts";
 
 const values = ({ options }) => options.flatMap((entry) => entry.options ?? entry).map(({ value }) => value);
@@ -138,7 +138,7 @@ scenario(
     const other = script(
       "pi",
       `exec "${Deno.execPath()}" run -A --no-config --node-modules-dir=manual "${
-        join(ROOT, "tests/support/other_pi.ts")
+        join(ROOT, "tests/support/stand_ins/other_pi.ts")
       }" "$@"`,
     );
     world.model.says(calls("write", { path: "a", content: "A" }), calls("bash", { command: "cat a; touch b" }));

@@ -229,7 +229,7 @@ scenario("a pi that does not load our extension opens no session", async (world)
   const pi = world.write(
     join(world.dir, "pi"),
     `#!/bin/sh\nexec "${Deno.execPath()}" run -A --no-config --node-modules-dir=manual "${
-      join(ROOT, "tests/support/other_pi.ts")
+      join(ROOT, "tests/support/stand_ins/other_pi.ts")
     }" --mode rpc\n`,
     0o755,
   );

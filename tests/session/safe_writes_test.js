@@ -6,7 +6,7 @@ import { calls } from "../../tasks/scripted_model.ts";
 import { scriptAgents } from "../support/agents.ts";
 import { never } from "../support/editor.ts";
 import { edit } from "../support/samples.ts";
-import { holdBuffers, SERVICES } from "../support/services.ts";
+import { holdBuffers, SERVICES } from "../support/stand_ins/services.ts";
 import { scenario } from "../support/world.ts";
 
 const WITH_FILES = { capabilities: { fs: SERVICES.fs } };

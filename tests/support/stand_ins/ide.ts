@@ -1,7 +1,7 @@
 /** A stand-in for a JetBrains IDE's MCP server. It checks the token and the project, and really edits files. */
 import { dirname, join, relative, resolve } from "node:path";
 import { applyPatch, parsePatch } from "diff";
-import { lineSplitter } from "../../src/base/lines.ts";
+import { lineSplitter } from "../../../src/base/lines.ts";
 import { denoArgs, pairs } from "./mcp.ts";
 
 export const TOKEN = "ide-token-canary";
@@ -82,7 +82,7 @@ export class Ide {
       name: "idea",
       env,
       ...commandWorks
-        ? { command: Deno.execPath(), args: denoArgs("tests/support/ide.ts") }
+        ? { command: Deno.execPath(), args: denoArgs("tests/support/stand_ins/ide.ts") }
         : { command: "true", args: [] },
     };
   }

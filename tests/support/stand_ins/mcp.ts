@@ -1,6 +1,6 @@
 /** MCP servers for tests, as an editor would describe them. */
 import { join } from "node:path";
-import { eventually, ROOT } from "./world.ts";
+import { eventually, ROOT } from "../world.ts";
 
 export const pairs = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
 export const denoArgs = (
@@ -11,7 +11,7 @@ export function scriptServer(world, { name = "s", env = {} } = {}) {
   return {
     name,
     command: Deno.execPath(),
-    args: denoArgs("tests/support/script_server.ts"),
+    args: denoArgs("tests/support/stand_ins/script_server.ts"),
     env: pairs({ DENO_DIR: world.env.DENO_DIR, DENO_NO_UPDATE_CHECK: "1", ...env }),
   };
 }

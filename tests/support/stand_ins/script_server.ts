@@ -1,5 +1,5 @@
 /** A small MCP server on stdio whose tools misbehave on request. It ignores the end of its input. */
-import { lineSplitter } from "../../src/base/lines.ts";
+import { lineSplitter } from "../../../src/base/lines.ts";
 
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 const tools = {

@@ -2,8 +2,8 @@
  * Speaks just enough of pi's RPC to feed the adapter faster than a real pi can. The prompt says what to stream:
  * `flood N` deltas at once, or `paced N` at 100 a second, each holding the time that it was written.
  */
-import { CHANNEL } from "../../src/channel/protocol.ts";
-import { lineSplitter } from "../../src/base/lines.ts";
+import { CHANNEL } from "../../../src/channel/protocol.ts";
+import { lineSplitter } from "../../../src/base/lines.ts";
 
 const usage = {
   input: 1,
