@@ -10,7 +10,10 @@ export async function adapter() {
   await inWorld({}, async (world) => {
     const thread = await world.open({ ...PIER, args: ["--pi-command", fakePi(world)] });
     const { editor } = thread;
-    const turn = async (text) => void (await thread.prompt(text), editor.frames.length = 0);
+    const turn = async (text) => {
+      await thread.prompt(text);
+      editor.frames.length = 0;
+    };
 
     const added = await delays(world, thread);
     row("Delay added to the first token, ms", added.first, verdict(added.first, 1));
@@ -75,7 +78,11 @@ async function delays(world, thread) {
   const pi = barePi(world, [fakePi(world)], (record) => note(record.assistantMessageEvent?.delta));
   thread.editor.onFrame = ({ params }) =>
     params?.update?.sessionUpdate === "agent_message_chunk" && note(params.update.content.text);
-  const run = async (driver, count) => (late = [], await driver.prompt(`paced ${count}`), late);
+  const run = async (driver, count) => {
+    late = [];
+    await driver.prompt(`paced ${count}`);
+    return late;
+  };
   const first = await medianOf(21, async () => (await run(thread, 1))[0] - (await run(pi, 1))[0]);
   const worst = await medianOf(ROUNDS, async () => Math.max(...await run(thread, 100)) - median(await run(pi, 100)));
   thread.editor.onFrame = () => {};

@@ -98,10 +98,9 @@ export function barePi(
   world.cleanUps.push(() => stdin.close().then(() => child.status));
   return {
     prompt: (message) =>
-      new Promise((
-        resolve,
-      ) => (settled = resolve,
-        stdin.write(new TextEncoder().encode(`${JSON.stringify({ type: "prompt", message })}\n`)))
-      ),
+      new Promise((resolve) => {
+        settled = resolve;
+        stdin.write(new TextEncoder().encode(`${JSON.stringify({ type: "prompt", message })}\n`));
+      }),
   };
 }

@@ -95,13 +95,14 @@ function subagents() {
       await pause(1500);
       let called;
       const arrivals = [];
-      world.model.says(
-        () => (called = performance.now(),
-          { calls: Array(count).fill({ name: "spawn_agent", input: { prompt: "Child" } }) }),
-      );
-      world.model.otherwise = (
-        { messages },
-      ) => (messages.length === 2 && arrivals.push(performance.now() - called), { text: "OK" });
+      world.model.says(() => {
+        called = performance.now();
+        return { calls: Array(count).fill({ name: "spawn_agent", input: { prompt: "Child" } }) };
+      });
+      world.model.otherwise = ({ messages }) => {
+        if (messages.length === 2) arrivals.push(performance.now() - called);
+        return { text: "OK" };
+      };
       await thread.prompt("Parent");
       await thread.editor.until(() => thread.cards.every(({ status }) => status === "completed"));
       return { first: arrivals[0], all: performance.now() - called };

@@ -48,7 +48,10 @@ async function timeAll(world, { large, launched, ...options }) {
   const editor = world.spawn({ ...options, command: launched && installLauncher(world) });
   const thread = editor.thread(id);
   const request = (method, params) => timed(method, () => thread.request(method, params));
-  const afterPause = async (name, work) => (await pause(), await timed(name, work));
+  const afterPause = async (name, work) => {
+    await pause();
+    return await timed(name, work);
+  };
 
   await timed("initialize", () => editor.initialize());
   await afterPause("session/new", () => editor.newSession());

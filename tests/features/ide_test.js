@@ -187,8 +187,10 @@ for (const mode of ["assist", "prefer", "required"]) {
   scenario(`${mode} copes with an IDE that goes, and recovers when it returns`, FILES, async (world) => {
     const ide = startIde(world);
     const thread = await open(world, ide.descriptor(), mode);
-    const tools =
-      async () => (await thread.prompt("Go"), [world.toolsOffered().includes("edit"), ideTools(world).length > 0]);
+    const tools = async () => {
+      await thread.prompt("Go");
+      return [world.toolsOffered().includes("edit"), ideTools(world).length > 0];
+    };
     assert.deepEqual(await tools(), [mode === "assist", true]);
     await ide.stop();
     if (mode === "required") await assert.rejects(tools(), { message: /Cannot work without the IDE/ });

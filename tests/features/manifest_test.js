@@ -10,7 +10,10 @@ const USUAL = { id: "usual", kind: "local", paths: { cwd: ".", agentDir: "~/.pi/
 const rules = (path) => ({ roots: [{ id: "rules", kind: "local", paths: { agentsFiles: [path] } }] });
 const open = (world, manifest, options) =>
   world.open({ ...NOTICES, ...options, session: { _meta: { piAcp: { manifest } } } });
-const saw = async (world, thread, text = "Go") => (await thread.prompt(text), world.modelSaw());
+const saw = async (world, thread, text = "Go") => {
+  await thread.prompt(text);
+  return world.modelSaw();
+};
 
 scenario("the first manifest that exists is used, and a project's only after a saved yes", {
   files: { "AGENTS.md": "From pi's usual place" },
@@ -155,7 +158,10 @@ scenario(
       open(world, {
         roots: [{ id: "web", kind: "http", baseUrl: `https://127.0.0.1:${server.addr.port}/r`, paths, ...more }],
       }, { env });
-    const problems = async (thread) => (await thread.prompt("Go"), thread.notices.join());
+    const problems = async (thread) => {
+      await thread.prompt("Go");
+      return thread.notices.join();
+    };
 
     assert.match(await problems(await start({}, {})), /root "web".*certificate/);
     assert.match(await saw(world, await start(), "/ship"), /Web rules.*web tidy.*Web ship/);
@@ -195,7 +201,11 @@ scenario("an ssh root gives its files, takes paths as data, and falls back to it
   const sshd = new Deno.Command(SSHD, { args: ["-D", "-f", world.write(at("sshd_config"), settings.join("\n"))] })
     .spawn();
   world.cleanUps.push(() => Promise.try(() => sshd.kill()).catch(() => {}));
-  await eventually(async () => ((await Deno.connect({ hostname: "127.0.0.1", port })).close(), true));
+  await eventually(async () => {
+    const connection = await Deno.connect({ hostname: "127.0.0.1", port });
+    connection.close();
+    return true;
+  });
   // ssh finds the user's configuration by the account, not by HOME.
   world.write(
     at("config"),

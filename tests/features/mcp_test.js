@@ -90,7 +90,10 @@ scenario("a server that the editor provides over ACP works, with progress and li
   await thread.sees(/Breathing in/);
   names.push("whisper");
   notify.toolsChanged();
-  await eventually(async () => (await thread.prompt("Go"), world.toolsOffered().includes("mcp__own__whisper")));
+  await eventually(async () => {
+    await thread.prompt("Go");
+    return world.toolsOffered().includes("mcp__own__whisper");
+  });
 });
 
 scenario("only a tool that its server marks read-only counts as a read", async (world) => {

@@ -54,7 +54,10 @@ scenario(
   "without child sessions, a subagent shows in its parent's card, asks there, and follows the mode",
   async (world) => {
     const thread = await world.open();
-    const tighten = async () => (await thread.set("mode", "read-only"), calls("write", { path: "late", content: "x" }));
+    const tighten = async () => {
+      await thread.set("mode", "read-only");
+      return calls("write", { path: "late", content: "x" });
+    };
     scriptAgents(world, {
       Parent: [spawns("Child"), waitsForIt],
       Child: [calls("bash", { command: "touch early" }), tighten, { text: "All done" }],

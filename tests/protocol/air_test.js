@@ -115,7 +115,10 @@ for (const version of [1, 2]) {
       await asking("Go", "bad id"),
       await asking("Go", "r4", { extra: 1 }),
     ], [["notReported"], [], []]);
-    world.model.says(() => (thread.cancel(), { hold: never() }));
+    world.model.says(() => {
+      thread.cancel();
+      return { hold: never() };
+    });
     assert.deepEqual(await asking("Go", "r5"), ["cancelled"]);
   });
 

@@ -22,7 +22,10 @@ scenario("the SDK's own v2 client runs a turn", { files: { "a.txt": "old\n" } },
   await acp.client({ name: "test" })
     .onNotification(
       "session/update",
-      ({ params: { update } }) => void (updates.push(update), update.stopReason && idle.resolve(update)),
+      ({ params: { update } }) => {
+        updates.push(update);
+        if (update.stopReason) idle.resolve(update);
+      },
     )
     .onRequest(
       "session/request_permission",

@@ -72,7 +72,10 @@ scenario("what cannot be recorded on a full disk is not reported as done", {
   await thread.prompt("One");
   await thread.prompt("Two");
   const file = world.filesIn(inside(thread.editor, "sessions"))[0];
-  world.model.says(() => (fill(thread.editor), edit("a.txt", "two", "2")));
+  world.model.says(() => {
+    fill(thread.editor);
+    return edit("a.txt", "two", "2");
+  });
   await thread.prompt("Edit").catch(() => {});
   assert.match(world.read("a.txt"), /two/, "an edit that could not be undone is taken back");
 

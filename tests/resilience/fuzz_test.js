@@ -61,7 +61,10 @@ scenario("a list's summary is not misled by what messages say", async (world) =>
 /** A copy of `value` with one of its parts, chosen by number, replaced. */
 function damaged(value, place, replacement) {
   let parts = 0;
-  JSON.stringify(value, (_key, part) => (parts++, part));
+  JSON.stringify(value, (_key, part) => {
+    parts++;
+    return part;
+  });
   let index = 0;
   return JSON.parse(JSON.stringify(value, (_key, part) => index++ === 1 + place % (parts - 1) ? replacement : part));
 }

@@ -101,7 +101,10 @@ scenario(
   async (world) => {
     const thread = await world.open();
     const pushed = () => thread.updates("session_info_update").map(({ title }) => title);
-    world.model.says(async () => (await thread.sees("session_info_update"), { text: "Yes" }));
+    world.model.says(async () => {
+      await thread.sees("session_info_update");
+      return { text: "Yes" };
+    });
     await thread.prompt("Fix the\nparser");
     await thread.prompt("rename");
     assert.deepEqual([pushed(), world.model.requests.length], [["Fix the parser", "By the extension"], 2]);

@@ -117,8 +117,14 @@ for (const [route, options] of Object.entries({ "on disk": {}, "through editors"
 }
 
 const SIGHTS = {
-  "a read": (thread, world) => (world.model.says(read("a")), thread.prompt("Look")),
-  "cat": (thread, world) => (world.model.says(calls("bash", { command: "cat a" })), thread.prompt("Look")),
+  "a read": (thread, world) => {
+    world.model.says(read("a"));
+    return thread.prompt("Look");
+  },
+  "cat": (thread, world) => {
+    world.model.says(calls("bash", { command: "cat a" }));
+    return thread.prompt("Look");
+  },
   "an attachment": (thread, world) =>
     thread.prompt([{ type: "resource", resource: { uri: pathToFileURL(world.path("a")).href, text: "one two" } }]),
 };

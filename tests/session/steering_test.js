@@ -126,7 +126,10 @@ scenario("a goal stays before the model over compaction and restarts, until it i
   for (const text of ["One", "Two", "/compact"]) await thread.prompt(text);
   await thread.editor.end();
   thread = await (await world.connect()).resume(thread.id);
-  const inSight = async () => (await thread.prompt("Go"), /Make CI green/.test(world.modelSaw()));
+  const inSight = async () => {
+    await thread.prompt("Go");
+    return /Make CI green/.test(world.modelSaw());
+  };
   assert.equal(await inSight(), true);
   await thread.prompt("/goal pause");
   assert.equal(await inSight(), false);

@@ -101,7 +101,10 @@ scenario(
     const thread = await world.open(NOTICES);
     world.model.says(
       { error: { status: 503, message: "Overloaded" } },
-      async () => (await thread.sees("notice"), { text: "Fine" }),
+      async () => {
+        await thread.sees("notice");
+        return { text: "Fine" };
+      },
     );
     assert.equal(await thread.ask("Go"), "Fine");
     assert.match(thread.notices[0], /^warning: Retrying .*attempt 1 of 3.*Overloaded/);
@@ -117,7 +120,10 @@ for (const [form, client] of [["compaction", NOTICES], ["tool", {}]]) {
       await thread.set("model", "scripted/deep");
       await thread.prompt("One");
       world.model.says({ text: "Full", inputTokens: 99_000 });
-      world.model.otherwise = async () => (await thread.sees(/in_progress/), { text: "The summary" });
+      world.model.otherwise = async () => {
+        await thread.sees(/in_progress/);
+        return { text: "The summary" };
+      };
       assert.equal((await thread.prompt("Two")).stopReason, "end_turn");
       const { role, status, text } = thread.transcript.at(-1);
       assert.deepEqual([role, status], [form, "completed"]);

@@ -170,7 +170,10 @@ export class World {
     if (Deno.build.os === "linux") this.processes().forEach(({ pid }) => killTree(pid));
     this.model.close();
     const { log } = this;
-    await eventually(() => (Deno.removeSync(this.dir, { recursive: true }), true));
+    await eventually(() => {
+      Deno.removeSync(this.dir, { recursive: true });
+      return true;
+    });
     assert.doesNotMatch(log, /Unexpected:|TypeError|Cannot handle a record/);
     for (const editor of this.editors) {
       assert.deepEqual(editor.problems, [], "Every frame must fit the schema");

@@ -39,7 +39,14 @@ export async function everythingOver(type, world) {
     stderr: "null",
   };
   const server = new Deno.Command(Deno.execPath(), options).spawn();
-  world.cleanUps.push(() => (server.kill("SIGKILL"), server.status));
-  await eventually(async () => ((await Deno.connect({ hostname: "127.0.0.1", port })).close(), true));
+  world.cleanUps.push(() => {
+    server.kill("SIGKILL");
+    return server.status;
+  });
+  await eventually(async () => {
+    const connection = await Deno.connect({ hostname: "127.0.0.1", port });
+    connection.close();
+    return true;
+  });
   return { type, name: "all", url: `http://127.0.0.1:${port}/${type === "http" ? "mcp" : "sse"}`, headers: [] };
 }

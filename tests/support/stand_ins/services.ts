@@ -45,7 +45,10 @@ export function runTerminals(editor, { at = (path) => path } = {}) {
       truncated: false,
     }),
     "terminal/kill": kill,
-    "terminal/release": (params) => void (kill(params), open.delete(params.terminalId)),
+    "terminal/release": (params) => {
+      kill(params);
+      open.delete(params.terminalId);
+    },
   });
   return open;
 }
