@@ -1,20 +1,23 @@
 /** Scripts for conversations in which several agents ask one model. */
+import type { ModelRequest, Reply, Script } from "../../tasks/scripted_model.ts";
+import type { Json } from "./connection.ts";
+import type { World } from "./world.ts";
 
 /** The JSON that the last tool call gave the model. */
-export function lastResult({ messages }) {
-  return JSON.parse(messages.findLast(({ role }) => role === "tool").content);
+export function lastResult({ messages }: ModelRequest): Json {
+  return JSON.parse(messages.findLast(({ role }) => role === "tool")!.content as string);
 }
 
 /** Gives each agent its own replies, by its first prompt. */
-export function scriptAgents(world, scripts) {
+export function scriptAgents(world: World, scripts: Record<string, Script[]>): void {
   world.model.otherwise = (request) => {
-    const reply = scripts[request.messages.find(({ role }) => role === "user").content[0].text]?.shift() ??
-      { text: "OK" };
+    const prompt = request.messages.find(({ role }) => role === "user")!.content as { text: string }[];
+    const reply = scripts[prompt[0].text]?.shift() ?? { text: "OK" };
     return typeof reply === "function" ? reply(request) : reply;
   };
 }
 
-export const waitsForIt = (request) => ({
+export const waitsForIt = (request: ModelRequest): Reply => ({
   calls: [{ name: "task_status", input: { taskId: lastResult(request).taskId, wait: true } }],
 });
-export const repeatsIt = (request) => ({ text: `Heard: ${lastResult(request).output}` });
+export const repeatsIt = (request: ModelRequest): Reply => ({ text: `Heard: ${lastResult(request).output}` });

@@ -3,22 +3,46 @@ import { lineSplitter } from "../../src/base/lines.ts";
 
 const PATIENCE_MS = 45_000;
 
+export type Json = Record<string, unknown>;
+export type Truthy<T> = Exclude<T, false | 0 | "" | null | undefined>;
+
+export interface Frame<Params = Json> {
+  jsonrpc?: string;
+  id?: number | string | null;
+  method?: string;
+  params?: Params;
+  result?: Json;
+  error?: { code: number; message: string };
+}
+
+/** Its params are `never`, so that each handler can name the type that its method has. */
+type Handler = (params: never, id: Frame["id"]) => unknown;
+
+interface Waiting {
+  method: string;
+  resolve(result: unknown): void;
+  reject(error: Error): void;
+}
+
 export class Connection {
-  frames = [];
+  readonly child: Deno.ChildProcess;
+  readonly exited: Promise<Deno.CommandStatus>;
+  status?: Deno.CommandStatus;
+  frames: Frame[] = [];
   stderr = "";
   bytes = 0;
   /** By method: answers the agent's requests. */
-  handlers = {};
+  handlers: Record<string, Handler> = {};
   /** While this is a promise, nothing is read. */
-  stalled;
-  onFrame = () => {};
-  #waiting = new Map();
-  #watchers = new Set();
+  stalled?: Promise<void>;
+  onFrame: (frame: Frame, answers?: string) => void = () => {};
+  #waiting = new Map<Frame["id"], Waiting>();
+  #watchers = new Set<() => void>();
   #lastId = 0;
-  #stdin;
+  #stdin: WritableStreamDefaultWriter<Uint8Array>;
   #abandoned = new AbortController();
 
-  constructor(command, options) {
+  constructor(command: string[], options: Deno.CommandOptions) {
     const [file, ...args] = command;
     this.child = new Deno.Command(file, {
       ...options,
@@ -39,55 +63,55 @@ export class Connection {
     });
   }
 
-  get lastId() {
+  get lastId(): number {
     return this.#lastId;
   }
 
   /** Resolves with the result, or rejects with the JSON-RPC error. */
-  request(method, params = {}) {
+  request<Result = Json>(method: string, params: Json = {}): Promise<Result> {
     const id = ++this.#lastId;
-    const answer = Promise.withResolvers();
+    const answer = Promise.withResolvers<Result>();
     this.#waiting.set(id, { ...answer, method });
     this.send({ id, method, params });
     return this.#patiently(answer.promise, `an answer to ${method}`);
   }
 
-  notify(method, params) {
+  notify(method: string, params?: Json): void {
     this.send({ method, params });
   }
 
-  send(message) {
+  send(message: object): void {
     this.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   }
 
-  write(text) {
+  write(text: string): void {
     this.#stdin.write(new TextEncoder().encode(text)).catch(() => {});
   }
 
   /** Resolves with the first truthy value of `check`, which is tried now and after each frame. */
-  until(check) {
-    const { promise, resolve } = Promise.withResolvers();
+  until<T>(check: () => T): Promise<Truthy<T>> {
+    const { promise, resolve } = Promise.withResolvers<Truthy<T>>();
     const watcher = () => {
       const value = check();
-      if (value && this.#watchers.delete(watcher)) resolve(value);
+      if (value && this.#watchers.delete(watcher)) resolve(value as Truthy<T>);
     };
     this.#watchers.add(watcher);
     watcher();
     return this.#patiently(promise, check);
   }
 
-  async end() {
+  async end(): Promise<Deno.CommandStatus> {
     this.#stdin.close().catch(() => {});
     return await this.#patiently(this.exited, "the agent to exit");
   }
 
   /** Ends the child, and stops reading pipes that something else may still hold. */
-  abandon() {
+  abandon(): void {
     this.#abandoned.abort();
   }
 
-  #patiently(promise, what) {
-    const { promise: late, reject } = Promise.withResolvers();
+  #patiently<T>(promise: Promise<T>, what: string | (() => unknown)): Promise<T> {
+    const { promise: late, reject } = Promise.withResolvers<never>();
     const error = new Error(`Gave up waiting for ${what}`);
     const timer = setTimeout(() => {
       console.error(this.frames.slice(-8).map((frame) => JSON.stringify(frame).slice(0, 400)).join("\n"));
@@ -98,7 +122,7 @@ export class Connection {
     return result;
   }
 
-  async #read() {
+  async #read(): Promise<void> {
     const feed = lineSplitter((line) => this.#receive(JSON.parse(line)));
     await this.#drain(this.child.stdout, (chunk) => {
       this.bytes += chunk.length;
@@ -107,11 +131,11 @@ export class Connection {
     });
   }
 
-  async #readStderr() {
+  async #readStderr(): Promise<void> {
     await this.#drain(this.child.stderr.pipeThrough(new TextDecoderStream()), (text) => void (this.stderr += text));
   }
 
-  async #drain(stream, write) {
+  async #drain<T>(stream: ReadableStream<T>, write: (chunk: T) => Promise<void> | undefined): Promise<void> {
     const { signal } = this.#abandoned;
     try {
       await stream.pipeTo(new WritableStream({ write }), { signal });
@@ -120,7 +144,7 @@ export class Connection {
     }
   }
 
-  #receive(frame) {
+  #receive(frame: Frame): void {
     const waiting = frame.method ? undefined : this.#waiting.get(frame.id);
     this.frames.push(frame);
     this.onFrame(frame, waiting?.method);
@@ -129,7 +153,7 @@ export class Connection {
       if (frame.error) waiting.reject(Object.assign(new Error(frame.error.message), frame.error));
       else waiting.resolve(frame.result);
     } else if (frame.method && "id" in frame) {
-      Promise.try(() => this.handlers[frame.method](frame.params, frame.id)).then(
+      Promise.try(() => this.handlers[frame.method!](frame.params as never, frame.id)).then(
         (result) => this.send({ id: frame.id, result: result ?? {} }),
         ({ code, message }) =>
           this.send({ id: frame.id, error: { code: Number.isInteger(code) ? code : -32603, message } }),

@@ -2,8 +2,11 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import v1 from "@agentclientprotocol/sdk/schema/v1/schema.unstable.json" with { type: "json" };
 import v2 from "@agentclientprotocol/sdk/schema/v2/schema.unstable.json" with { type: "json" };
+import type { Frame, Json } from "./connection.ts";
 
-const SCHEMAS = { 1: v1, 2: v2 };
+export type Version = 1 | 2;
+
+const SCHEMAS: Record<Version, { $defs: Record<string, Json> }> = { 1: v1, 2: v2 };
 /** Air's own updates, which no schema describes. */
 const AIR_UPDATE = /^(subagent_spawned|subagent_state_update|async_task_\w+)$/;
 
@@ -16,8 +19,8 @@ const ajv = new Ajv2020({
 });
 for (const [version, { $defs }] of Object.entries(SCHEMAS)) ajv.addSchema({ $defs }, `v${version}`);
 
-const names = new Map();
-function definitionOf(version, method, kind) {
+const names = new Map<string, string | undefined>();
+function definitionOf(version: Version, method: string | undefined, kind: string): string | undefined {
   const key = `${version} ${method} ${kind}`;
   if (!names.has(key)) {
     const found = Object.entries(SCHEMAS[version].$defs).find(([name, definition]) =>
@@ -29,14 +32,18 @@ function definitionOf(version, method, kind) {
 }
 
 /** Returns what is wrong with a frame, if anything. `answers` is the method of the request that it answers. */
-export function frameProblem(frame, { version, air, answers }) {
+export function frameProblem(
+  frame: Frame,
+  { version, air, answers }: { version: Version; air?: boolean; answers?: string },
+): string | undefined {
   if (frame.jsonrpc !== "2.0") return "it is not JSON-RPC 2.0";
   if (!air && JSON.stringify(frame).includes('"jetbrains":')) return "it has an Air key";
   if (frame.error && !/^[^\n]+$/.test(frame.error.message)) return "its error message is not one line";
-  if (air && version === 1 && AIR_UPDATE.test(frame.params?.update?.sessionUpdate)) return undefined;
+  const update = frame.params?.update as { sessionUpdate?: string } | undefined;
+  if (air && version === 1 && AIR_UPDATE.test(update?.sessionUpdate ?? "")) return undefined;
   const kind = frame.method ? ("id" in frame ? "Request" : "Notification") : "Response";
   const name = frame.error ? "Error" : definitionOf(version, frame.method ?? answers, kind);
   if (!name) return !frame.method || frame.method.startsWith("_") ? undefined : "its method is not in this version";
-  const validate = ajv.getSchema(`v${version}#/$defs/${name}`);
-  return validate(frame.error ?? frame.params ?? frame.result) ? undefined : ajv.errorsText(validate.errors.slice(-3));
+  const validate = ajv.getSchema(`v${version}#/$defs/${name}`)!;
+  return validate(frame.error ?? frame.params ?? frame.result) ? undefined : ajv.errorsText(validate.errors!.slice(-3));
 }

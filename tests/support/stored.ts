@@ -1,5 +1,15 @@
 /** Session files as pi writes them, without running pi. */
 import { join } from "node:path";
+import type { Json } from "./connection.ts";
+import type { World } from "./world.ts";
+
+interface StoreOptions {
+  cwd?: string;
+  time?: number;
+  version?: number;
+  folder?: string;
+  id?: string;
+}
 
 const USAGE = {
   input: 10,
@@ -10,8 +20,8 @@ const USAGE = {
   cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0.01 },
 };
 
-export const user = (text) => ({ role: "user", content: [{ type: "text", text }] });
-export const assistant = (content, stopReason = "stop") => ({
+export const user = (text: string) => ({ role: "user", content: [{ type: "text", text }] });
+export const assistant = (content: string | Json[], stopReason = "stop") => ({
   role: "assistant",
   content: typeof content === "string" ? [{ type: "text", text: content }] : content,
   api: "openai-completions",
@@ -23,14 +33,14 @@ export const assistant = (content, stopReason = "stop") => ({
 
 /** @param items Messages, or entries of other types. */
 export function storeSession(
-  world,
-  items,
-  { cwd = world.cwd, time = Date.UTC(2026, 0, 1), version = 3, folder, id = crypto.randomUUID() } = {},
-) {
-  const iso = (index) => new Date(time + index).toISOString();
+  world: World,
+  items: Json[],
+  { cwd = world.cwd, time = Date.UTC(2026, 0, 1), version = 3, folder, id = crypto.randomUUID() }: StoreOptions = {},
+): string {
+  const iso = (index: number) => new Date(time + index).toISOString();
   const entries = items.map((item, index) => {
     const place = version === 1 ? {} : { id: `e${index}`, parentId: index ? `e${index - 1}` : null };
-    const { type = "message", ...rest } = item.role ? { message: { ...item, timestamp: time + index } } : item;
+    const { type = "message", ...rest }: Json = item.role ? { message: { ...item, timestamp: time + index } } : item;
     return { type, ...place, timestamp: iso(index), ...rest };
   });
   const header = { type: "session", ...version > 1 && { version }, id, timestamp: iso(0), cwd };

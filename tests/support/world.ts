@@ -6,7 +6,8 @@ import { killTree } from "../../src/base/processes.ts";
 import { starterName } from "../../src/base/starter.ts";
 import { DIST, ROOT } from "../../tasks/release.ts";
 import { ScriptedModel } from "../../tasks/scripted_model.ts";
-import { Editor } from "./editor.ts";
+import type { Json, Truthy } from "./connection.ts";
+import { Editor, type EditorOptions, type Thread } from "./editor.ts";
 
 export { ROOT };
 export const COMMAND = Deno.env.get("PIER_ACP_COMMAND") ??
@@ -15,17 +16,42 @@ export const COMMAND = Deno.env.get("PIER_ACP_COMMAND") ??
 const DENO_DIR = join(ROOT, "node_modules", ".cache", "deno");
 const SCENARIO_LIMIT_MS = 10 * 60_000;
 
+interface WorldOptions {
+  settings?: Json;
+  files?: Record<string, string | Uint8Array>;
+  /** By name, the source of its default export. */
+  extensions?: Record<string, string>;
+  provider?: Json;
+  tls?: { cert: string; key: string };
+}
+
+interface ScenarioOptions extends WorldOptions {
+  skip?: boolean;
+  linux?: boolean;
+  needs?: string;
+  limitMs?: number;
+}
+
+interface RunOptions {
+  env?: Record<string, string>;
+  command?: string;
+  cwd?: string;
+}
+
+type Body = (world: World) => unknown;
+
 export class World {
   dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "pier-test-" }));
   home = join(this.dir, "home");
   cwd = join(this.dir, "project");
   tmp = join(this.dir, "tmp");
   agentDir = join(this.home, ".pi", "agent");
-  editors = [];
+  readonly model: ScriptedModel;
+  editors: Editor[] = [];
   /** Called as the test ends, after its editors have gone. */
-  cleanUps = [];
+  cleanUps: (() => unknown)[] = [];
 
-  constructor({ settings, files = {}, extensions = {}, provider, tls } = {}) {
+  constructor({ settings, files = {}, extensions = {}, provider, tls }: WorldOptions = {}) {
     for (const folder of [this.cwd, this.tmp]) Deno.mkdirSync(folder);
     this.model = new ScriptedModel(tls);
     this.model.install(this.agentDir, provider);
@@ -36,7 +62,7 @@ export class World {
     }
   }
 
-  get env() {
+  get env(): Record<string, string> {
     const system = ["PATH", "SystemRoot", "ProgramFiles", "ComSpec"].flatMap((name) =>
       Deno.env.has(name) ? [[name, Deno.env.get(name)]] : []
     );
@@ -51,7 +77,7 @@ export class World {
     };
   }
 
-  settings(more) {
+  settings(more?: Json): void {
     const usual = {
       defaultProvider: "scripted",
       defaultModel: "fast",
@@ -62,11 +88,11 @@ export class World {
   }
 
   /** A relative path is in the project. */
-  path(path) {
+  path(path: string): string {
     return /^([a-z]:)?[\\/]/i.test(path) ? path : join(this.cwd, path);
   }
 
-  write(path, content, mode) {
+  write(path: string, content: string | Uint8Array, mode?: number): string {
     Deno.mkdirSync(dirname(this.path(path)), { recursive: true });
     Deno.writeFileSync(this.path(path), typeof content === "string" ? new TextEncoder().encode(content) : content, {
       mode,
@@ -74,61 +100,64 @@ export class World {
     return this.path(path);
   }
 
-  read(path) {
+  read(path: string): string | undefined {
     return this.exists(path)
       ? new TextDecoder("utf-8", { ignoreBOM: true }).decode(Deno.readFileSync(this.path(path)))
       : undefined;
   }
 
-  exists(path) {
+  exists(path: string): boolean {
     return process.getBuiltinModule("node:fs").existsSync(this.path(path));
   }
 
   /** Every file below a folder. */
-  filesIn(folder) {
+  filesIn(folder: string): string[] {
     if (!this.exists(folder)) return [];
     return [...Deno.readDirSync(folder)].flatMap(({ name, isDirectory }) =>
       isDirectory ? this.filesIn(join(folder, name)) : join(folder, name)
     );
   }
 
-  get log() {
+  get log(): string {
     return this.read(join(this.home, ".pi-acp", "logs", "pier-acp.log")) ?? "";
   }
 
-  sessionFile(id) {
+  sessionFile(id: string): string | undefined {
     return this.filesIn(this.dir).find((path) => path.endsWith(`_${id}.jsonl`));
   }
 
   /** Everything that the model was sent in a request, the last one by default. */
-  modelSaw(index = -1) {
-    return JSON.stringify(this.model.requests.at(index).messages);
+  modelSaw(index = -1): string {
+    return JSON.stringify(this.model.requests.at(index)!.messages);
   }
 
-  toolsOffered(index = -1) {
-    return this.model.requests.at(index).tools.map((tool) => tool.function.name);
+  toolsOffered(index = -1): string[] {
+    return this.model.requests.at(index)!.tools!.map((tool) => tool.function.name);
   }
 
   /** Starts the adapter without talking to it. */
-  spawn(options = {}) {
+  spawn(options: EditorOptions = {}): Editor {
     this.editors.push(new Editor(this, options.command ?? [COMMAND, ...options.args ?? []], options));
-    return this.editors.at(-1);
+    return this.editors.at(-1)!;
   }
 
-  async connect(options) {
+  async connect(options?: EditorOptions): Promise<Editor> {
     const editor = this.spawn(options);
     await editor.initialize();
     return editor;
   }
 
   /** Connects an editor and opens a session in it. */
-  async open(options = {}) {
+  async open(options: EditorOptions = {}): Promise<Thread> {
     return await (await this.connect(options)).newSession(options.session);
   }
 
   /** Runs the built command to its end. */
-  async run(args, { env, command = COMMAND, cwd = this.cwd } = {}) {
-    const options = {
+  async run(
+    args: string[],
+    { env, command = COMMAND, cwd = this.cwd }: RunOptions = {},
+  ): Promise<{ code: number; stdout: string; stderr: string }> {
+    const options: Deno.CommandOptions = {
       args,
       cwd,
       clearEnv: true,
@@ -140,7 +169,7 @@ export class World {
     return { code, stdout: new TextDecoder().decode(stdout), stderr: new TextDecoder().decode(stderr) };
   }
 
-  async git(...args) {
+  async git(...args: string[]): Promise<string> {
     const result = await this.run(["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], {
       command: "git",
     });
@@ -149,10 +178,10 @@ export class World {
   }
 
   /** The processes that belong to this world, known by the home in their environment. Linux only. */
-  processes() {
+  processes(): { pid: number; command: string }[] {
     return [...Deno.readDirSync("/proc")].filter(({ name }) => /^\d+$/.test(name)).flatMap(({ name }) => {
       try {
-        const read = (file) => Deno.readTextFileSync(`/proc/${name}/${file}`);
+        const read = (file: string) => Deno.readTextFileSync(`/proc/${name}/${file}`);
         return read("environ").includes(`=${this.home}\0`)
           ? [{ pid: Number(name), command: read("cmdline").replaceAll("\0", " ").trim() }]
           : [];
@@ -162,7 +191,7 @@ export class World {
     });
   }
 
-  async [Symbol.asyncDispose]() {
+  async [Symbol.asyncDispose](): Promise<void> {
     await Promise.allSettled(this.editors.map((editor) => editor.end()));
     // Whatever a failed test has left running would keep the whole run from ending.
     for (const editor of this.editors) editor.abandon();
@@ -183,15 +212,15 @@ export class World {
 }
 
 /** For what gives no event, such as another process's child ending. */
-export async function eventually(check, limitMs = 20_000) {
+export async function eventually<T>(check: () => T | Promise<T>, limitMs = 20_000): Promise<Truthy<T>> {
   for (const deadline = Date.now() + limitMs;; await new Promise((resolve) => setTimeout(resolve, 20))) {
     const value = await Promise.try(check).catch(() => undefined);
-    if (value) return value;
+    if (value) return value as Truthy<T>;
     if (Date.now() > deadline) throw new Error(`Gave up waiting for ${check}`);
   }
 }
 
-export function isAlive(pid) {
+export function isAlive(pid: number): boolean {
   try {
     process.kill(pid, 0);
     return Deno.build.os !== "linux" || !/\) Z /.test(Deno.readTextFileSync(`/proc/${pid}/stat`));
@@ -200,19 +229,19 @@ export function isAlive(pid) {
   }
 }
 
-function isInstalled(program) {
+function isInstalled(program: string): boolean {
   const { existsSync } = process.getBuiltinModule("node:fs");
-  return Deno.env.get("PATH").split(":").some((folder) => existsSync(resolve(folder, program)));
+  return Deno.env.get("PATH")!.split(":").some((folder) => existsSync(resolve(folder, program)));
 }
 
 /** A test with a world of its own. It is skipped off Linux if `linux` is set, and without the program that it `needs`. */
-export function scenario(name, ...rest) {
-  const [body, options = {}] = rest.reverse();
+export function scenario(name: string, ...rest: [Body] | [ScenarioOptions, Body]): void {
+  const [body, options = {}] = rest.reverse() as [Body, ScenarioOptions?];
   Deno.test(
     {
       name,
       ignore: options.skip || (options.linux && Deno.build.os !== "linux") ||
-        (options.needs && !isInstalled(options.needs)),
+        (!!options.needs && !isInstalled(options.needs)),
       sanitizeOps: false,
       sanitizeResources: false,
     },

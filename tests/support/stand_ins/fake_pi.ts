@@ -13,7 +13,7 @@ const usage = {
   totalTokens: 2,
   cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 },
 };
-export const deltaLine = (delta) =>
+export const deltaLine = (delta: string) =>
   `${
     JSON.stringify({
       type: "message_update",
@@ -23,12 +23,12 @@ export const deltaLine = (delta) =>
   }\n`;
 export const wallClock = () => performance.timeOrigin + performance.now();
 
-function write(data) {
+function write(data: string | Uint8Array): void {
   let bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
   while (bytes.length > 0) bytes = bytes.subarray(Deno.stdout.writeSync(bytes));
 }
-const send = (record) => write(`${JSON.stringify(record)}\n`);
-const tell = (message) =>
+const send = (record: object) => write(`${JSON.stringify(record)}\n`);
+const tell = (message: object) =>
   send({ type: "extension_ui_request", method: "setStatus", statusKey: CHANNEL, statusText: JSON.stringify(message) });
 
 const model = { provider: "fake", providerName: "Fake", id: "m", name: "M", input: ["text"], enabled: true };
@@ -45,7 +45,7 @@ const description = {
   quietStartup: true,
 };
 
-async function run(text) {
+async function run(text: string): Promise<void> {
   const [kind, count] = text.split(" ");
   const answer = {
     role: "assistant",

@@ -1,7 +1,9 @@
 /** A stand-in for a JetBrains IDE's MCP server. It checks the token and the project, and really edits files. */
 import { dirname, join, relative, resolve } from "node:path";
+import type { McpServerStdio } from "@agentclientprotocol/sdk/unstable";
 import { applyPatch, parsePatch } from "diff";
 import { lineSplitter } from "../../../src/base/lines.ts";
+import type { Frame, Json } from "../connection.ts";
 import { denoArgs, pairs } from "./mcp.ts";
 
 export const TOKEN = "ide-token-canary";
@@ -16,14 +18,30 @@ export const RELEASES = {
   "2026.2": `${COMMON} read_file:file_path,offset search_text:q apply_patch:input,patch lint_files:files`,
 };
 
-export class Ide {
-  /** Each call that reached a tool: its name and arguments. */
-  calls = [];
-  #server;
-  #stop;
+/** A tool's arguments, taken on trust: a call that lacks one fails, and the failure is its result. */
+type Input = Record<string, string> & { files: string[] };
 
-  constructor(root, { tools = RELEASES["2026.2"], routerOnly = false, sseOnly = false } = {}) {
-    Object.assign(this, { root, routerOnly, sseOnly });
+interface Params {
+  protocolVersion: string;
+  name: string;
+  arguments: Input;
+}
+
+export class Ide {
+  readonly root: string;
+  routerOnly: boolean;
+  sseOnly: boolean;
+  catalog: { name: string; description: string; inputSchema: Json }[];
+  port?: number;
+  /** Each call that reached a tool: its name and arguments. */
+  calls: { name: string; input: Input }[] = [];
+  #server!: Deno.HttpServer<Deno.NetAddr>;
+  #stop!: AbortController;
+
+  constructor(root: string, { tools = RELEASES["2026.2"], routerOnly = false, sseOnly = false } = {}) {
+    this.root = root;
+    this.routerOnly = routerOnly;
+    this.sseOnly = sseOnly;
     this.catalog = tools.split(" ").map((entry) => {
       const [name, args = ""] = entry.split(":");
       const properties = Object.fromEntries(
@@ -33,8 +51,8 @@ export class Ide {
     });
   }
 
-  start(port = this.port ?? 0) {
-    let events;
+  start(port = this.port ?? 0): this {
+    let events: ReadableStreamDefaultController<string>;
     this.#stop = new AbortController();
     this.#server = Deno.serve(
       { hostname: "127.0.0.1", port, onListen() {}, signal: this.#stop.signal },
@@ -42,7 +60,7 @@ export class Ide {
         const { pathname } = new URL(request.url);
         if (request.headers.get("IJ_MCP_AUTH_TOKEN") !== TOKEN) return new Response(null, { status: 401 });
         if (pathname === "/sse") {
-          const body = new ReadableStream({
+          const body = new ReadableStream<string>({
             start: (controller) =>
               (events = controller).enqueue("event: endpoint\r\ndata: /message?sessionId=1\r\n\r\n"),
           });
@@ -65,13 +83,13 @@ export class Ide {
     return this;
   }
 
-  async stop() {
+  async stop(): Promise<void> {
     this.#stop.abort();
     await this.#server.finished;
   }
 
   /** The entry that the IDE passes in `session/new`. Its command serves the project too, or else exits in silence. */
-  descriptor({ commandWorks = false, root = this.root } = {}) {
+  descriptor({ commandWorks = false, root = this.root } = {}): McpServerStdio {
     const env = pairs({
       DENO_NO_UPDATE_CHECK: "1",
       IJ_MCP_SERVER_PROJECT_PATH: root,
@@ -87,26 +105,26 @@ export class Ide {
     };
   }
 
-  called(name) {
+  called(name: string): Input[] {
     return this.calls.filter((call) => call.name === name).map(({ input }) => input);
   }
 
-  answer({ id, method, params }) {
+  answer({ id, method, params }: Frame<Params>): Frame | undefined {
     if (id === undefined) return undefined;
-    const results = {
+    const results: Record<string, () => Json> = {
       "initialize": () => ({
-        protocolVersion: params.protocolVersion,
+        protocolVersion: params!.protocolVersion,
         capabilities: { tools: { listChanged: true } },
         serverInfo: { name: "IntelliJ IDEA MCP Server", version: "1" },
       }),
       "tools/list": () => ({ tools: this.catalog.filter(({ name }) => !this.routerOnly || name === "execute_tool") }),
-      "tools/call": () => this.#result(params.name, params.arguments),
+      "tools/call": () => this.#result(params!.name, params!.arguments),
     };
-    return { jsonrpc: "2.0", id, result: results[method]?.() ?? {} };
+    return { jsonrpc: "2.0", id, result: results[method!]?.() ?? {} };
   }
 
-  #result(name, { projectPath, ...input }) {
-    const text = (text, more) => ({ content: [{ type: "text", text }], ...more });
+  #result(name: string, { projectPath, ...input }: Input): Json {
+    const text = (text: string, more?: Json) => ({ content: [{ type: "text", text }], ...more });
     try {
       if (relative(this.root, projectPath).startsWith("..")) {
         throw new Error(
@@ -117,18 +135,18 @@ export class Ide {
       if (typeof value !== "object") return text(value ?? "[success]");
       return text(JSON.stringify(value), name === "execute_tool" ? {} : { structuredContent: value });
     } catch (error) {
-      return text(error.message, { isError: true });
+      return text((error as Error).message, { isError: true });
     }
   }
 
-  #run(name, input) {
+  #run(name: string, input: Input): string | Json | void {
     if (!this.catalog.some((tool) => tool.name === name)) {
       throw new Error(`Tool '${name}' not found. Available tools: ${this.catalog.map(({ name }) => name).join(", ")}`);
     }
     this.calls.push({ name, input });
     const path = input.file_path ?? input.pathInProject ?? input.filePath;
-    const holding = (text) => this.#files().filter((file) => this.#read(file).includes(text));
-    const problems = (file) =>
+    const holding = (text: string) => this.#files().filter((file) => this.#read(file).includes(text));
+    const problems = (file: string) =>
       this.#read(file).includes("oops") ? [{ severity: "ERROR", description: "Unresolved oops", line: 1 }] : [];
     switch (name) {
       case "read_file":
@@ -161,18 +179,18 @@ export class Ide {
     }
   }
 
-  #patch(patch) {
-    const change = (path, text) => {
+  #patch(patch: string): string {
+    const change = (path: string, text: string | false) => {
       if (text === false) throw new Error(`${path}: Hunk context not found`);
       this.#write(path, text);
     };
     const operations = /^(--- |diff --git )/m.test(patch)
       ? parsePatch(patch).map((file) => () =>
-        change(file.newFileName.slice(2), applyPatch(this.#read(file.newFileName.slice(2)), file))
+        change(file.newFileName!.slice(2), applyPatch(this.#read(file.newFileName!.slice(2)), file))
       )
       : [...patch.matchAll(/^\*\*\* (Add|Update|Delete) File: (.+)\n((?:[^*].*\n)*)/gm)].map(
         ([, verb, path, body]) => () => {
-          const side = (marks) =>
+          const side = (marks: string) =>
             body.split("\n").filter((line) => marks.includes(line[0])).map((line) => `${line.slice(1)}\n`).join("");
           if (verb === "Delete") return Deno.removeSync(resolve(this.root, path));
           change(
@@ -185,9 +203,10 @@ export class Ide {
       );
     const errors = operations.flatMap((operation) => {
       try {
-        return operation() ?? [];
+        operation();
+        return [];
       } catch (error) {
-        return error.message;
+        return (error as Error).message;
       }
     });
     return [`${operations.length - errors.length} out of ${operations.length} operations applied.`, ...errors].join(
@@ -195,35 +214,37 @@ export class Ide {
     );
   }
 
-  #files(folder = "") {
+  #files(folder = ""): string[] {
     return [...Deno.readDirSync(join(this.root, folder))].flatMap(({ name, isFile, isDirectory }) =>
       isFile ? join(folder, name) : isDirectory ? this.#files(join(folder, name)) : []
     ).sort();
   }
 
-  #read(path) {
+  #read(path: string): string {
     return Deno.readTextFileSync(resolve(this.root, path));
   }
 
-  #write(path, text) {
+  #write(path: string, text: string): void {
     Deno.mkdirSync(dirname(resolve(this.root, path)), { recursive: true });
     Deno.writeTextFileSync(resolve(this.root, path), text);
   }
 }
 
-function parseCommand(command) {
-  const [name, ...words] = command.match(/(?:'[^']*'|"[^"]*"|[^\s'"])+/g).map((word) =>
+function parseCommand(command: string): [name: string, input: Input] {
+  const [name, ...words] = command.match(/(?:'[^']*'|"[^"]*"|[^\s'"])+/g)!.map((word) =>
     word.replace(/'([^']*)'|"([^"]*)"/g, "$1$2")
   );
-  const valueOf = (word) => word.startsWith("[") ? JSON.parse(word) : word;
+  const valueOf = (word: string): unknown => word.startsWith("[") ? JSON.parse(word) : word;
   return [
     name,
-    Object.fromEntries(words.flatMap((word, index) => index % 2 ? [] : [[word.slice(2), valueOf(words[index + 1])]])),
+    Object.fromEntries(
+      words.flatMap((word, index) => index % 2 ? [] : [[word.slice(2), valueOf(words[index + 1])]]),
+    ) as Input,
   ];
 }
 
 if (import.meta.main) {
-  const ide = new Ide(Deno.env.get("IJ_MCP_SERVER_PROJECT_PATH"));
+  const ide = new Ide(Deno.env.get("IJ_MCP_SERVER_PROJECT_PATH")!);
   const feed = lineSplitter((line) =>
     [ide.answer(JSON.parse(line)) ?? []].flat().forEach((answer) => console.log(JSON.stringify(answer)))
   );

@@ -1,13 +1,18 @@
 /** MCP servers for tests, as an editor would describe them. */
 import { join } from "node:path";
-import { eventually, ROOT } from "../world.ts";
+import type { McpServer, McpServerStdio } from "@agentclientprotocol/sdk/unstable";
+import { eventually, ROOT, type World } from "../world.ts";
 
-export const pairs = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
+export const pairs = (values: Record<string, string>) =>
+  Object.entries(values).map(([name, value]) => ({ name, value }));
 export const denoArgs = (
-  script,
+  script: string,
 ) => ["run", "-A", "--no-config", "--node-modules-dir=manual", Deno.realPathSync(join(ROOT, script))];
 
-export function scriptServer(world, { name = "s", env = {} } = {}) {
+export function scriptServer(
+  world: World,
+  { name = "s", env = {} }: { name?: string; env?: Record<string, string> } = {},
+): McpServerStdio {
   return {
     name,
     command: Deno.execPath(),
@@ -16,12 +21,12 @@ export function scriptServer(world, { name = "s", env = {} } = {}) {
   };
 }
 
-export function freePort() {
+export function freePort(): number {
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   return listener.addr.port;
 }
 
-export async function everythingOver(type, world) {
+export async function everythingOver(type: "stdio" | "http" | "sse", world: World): Promise<McpServer> {
   const args = denoArgs("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
   if (type === "stdio") {
     return {
@@ -32,7 +37,7 @@ export async function everythingOver(type, world) {
     };
   }
   const port = freePort();
-  const options = {
+  const options: Deno.CommandOptions = {
     args: [...args, type === "http" ? "streamableHttp" : "sse"],
     env: { ...world.env, PORT: `${port}` },
     stdout: "null",

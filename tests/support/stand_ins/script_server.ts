@@ -1,10 +1,10 @@
 /** A small MCP server on stdio whose tools misbehave on request. It ignores the end of its input. */
 import { lineSplitter } from "../../../src/base/lines.ts";
 
-const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
-const tools = {
+const send = (message: object) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+const tools: Record<string, (input: { key?: string }) => string | void> = {
   peek: () => "Nothing new",
-  check: ({ key }) => `${btoa(Deno.env.get("KEY")) === key} ${Deno.env.has("OPENAI_API_KEY")}`,
+  check: ({ key }) => `${btoa(Deno.env.get("KEY")!) === key} ${Deno.env.has("OPENAI_API_KEY")}`,
   hang: () => Deno.writeTextFileSync("hanging", ""),
   grow() {
     tools.grown = tools.peek;

@@ -1,10 +1,11 @@
 /** A private certificate authority, and a certificate from it for loopback. */
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import type { World } from "../world.ts";
 
-export async function makeCertificates(world) {
-  const path = (name) => join(world.dir, name);
-  const issue = async (name, ...more) => {
+export async function makeCertificates(world: World): Promise<{ ca: string; cert: string; key: string }> {
+  const path = (name: string) => join(world.dir, name);
+  const issue = async (name: string, ...more: string[]) => {
     const args = [
       "req",
       "-x509",
@@ -40,5 +41,5 @@ export async function makeCertificates(world) {
     "-addext",
     "subjectAltName=IP:127.0.0.1,DNS:model.test",
   );
-  return { ca: path("ca.pem"), cert: world.read(path("server.pem")), key: world.read(path("server.key")) };
+  return { ca: path("ca.pem"), cert: world.read(path("server.pem"))!, key: world.read(path("server.key"))! };
 }
