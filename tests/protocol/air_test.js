@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
 import { lastResult, scriptAgents } from "../support/agents.ts";
 import { air, airOf, never, V2, withAir } from "../support/editor.ts";
-import { scriptServer } from "../support/mcp.ts";
+import { scriptServer } from "../support/stand_ins/mcp.ts";
 import { assistant, storeSession, user } from "../support/stored.ts";
 import { scenario } from "../support/world.ts";
 
@@ -115,7 +115,10 @@ for (const version of [1, 2]) {
       await asking("Go", "bad id"),
       await asking("Go", "r4", { extra: 1 }),
     ], [["notReported"], [], []]);
-    world.model.says(() => (thread.cancel(), { hold: never() }));
+    world.model.says(() => {
+      thread.cancel();
+      return { hold: never() };
+    });
     assert.deepEqual(await asking("Go", "r5"), ["cancelled"]);
   });
 

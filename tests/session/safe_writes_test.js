@@ -6,7 +6,7 @@ import { calls } from "../../tasks/scripted_model.ts";
 import { scriptAgents } from "../support/agents.ts";
 import { never } from "../support/editor.ts";
 import { edit } from "../support/samples.ts";
-import { holdBuffers, SERVICES } from "../support/services.ts";
+import { holdBuffers, SERVICES } from "../support/stand_ins/services.ts";
 import { eventually, scenario } from "../support/world.ts";
 
 const WITH_FILES = { capabilities: { fs: SERVICES.fs } };
@@ -117,8 +117,14 @@ for (const [route, options] of Object.entries({ "on disk": {}, "through editors"
 }
 
 const SIGHTS = {
-  "a read": (thread, world) => (world.model.says(read("a")), thread.prompt("Look")),
-  "cat": (thread, world) => (world.model.says(calls("bash", { command: "cat a" })), thread.prompt("Look")),
+  "a read": (thread, world) => {
+    world.model.says(read("a"));
+    return thread.prompt("Look");
+  },
+  "cat": (thread, world) => {
+    world.model.says(calls("bash", { command: "cat a" }));
+    return thread.prompt("Look");
+  },
   "an attachment": (thread, world) =>
     thread.prompt([{ type: "resource", resource: { uri: pathToFileURL(world.path("a")).href, text: "one two" } }]),
 };
