@@ -14,6 +14,9 @@ import { type SetupRequest, toSetup } from "./wire/from_acp.ts";
 import type { Json, WithMeta } from "./wire/meta.ts";
 import { toPrompt } from "./wire/to_prompt.ts";
 
+/** A busy editor may miss the first repeat too. */
+const COMMANDS_AGAIN_MS = [500, 2000, 8000];
+
 type Handler = (context: unknown) => unknown;
 
 export class Adapter {
@@ -49,6 +52,7 @@ export class Adapter {
   /** The answer to a request that opens a session. Some editors drop updates that come before it. */
   opened(session: OpenSession): Json {
     setImmediate(() => session.announce());
+
     session.choices.show();
     return this.editor.viewOf(session.id).opened(session);
   }
@@ -62,11 +66,15 @@ export class Adapter {
     const beforeReplay = replay ? () => this.editor.viewOf(sessionId).restart() : undefined;
     const session = await this.host.resume(sessionId, toSetup(params, this.editor), { beforeReplay, signal });
     if (replay) this.editor.viewOf(sessionId).own.replayEnded();
+    const repeats = this.profile.missesEarlyCommands ? COMMANDS_AGAIN_MS : [];
+    for (const ms of repeats) setTimeout(() => session.repeatCommands(), ms);
     return session;
   }
 
   promptOf(session: OpenSession, content: unknown): Prompt {
-    return toPrompt(content, this.editor, (name) => session.commands.isPis(name));
+    const prompt = toPrompt(content, this.editor, (name) => session.commands.isPis(name));
+    for (const warning of prompt.warnings ?? []) session.out.notify("warning", warning);
+    return prompt;
   }
 
   startTurn(session: OpenSession, prompt: Prompt, request: WithMeta): ReturnType<TurnQueue["prompt"]> {

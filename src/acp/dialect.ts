@@ -55,6 +55,8 @@ export interface Dialect {
 export interface SessionDialect {
   /** Sees each event first, and says whether it has shown all that there is to show. */
   takes(event: SessionEvent): boolean;
+  /** Whether it keeps such a failure in the transcript by itself. */
+  records(failure: Failure): boolean;
   /** The end of a turn with its failure recorded, unless that has to be an ordinary error. */
   withFailure<T extends object>(end: T, failure: Failure): T | undefined;
   turnHooks(session: OpenSession, prompt: WithMeta): TurnHooks | undefined;
@@ -96,5 +98,12 @@ export const STANDARD: Dialect = {
   compaction: same,
   cursor: same,
   terminalText: same,
-  forSession: () => ({ takes: () => false, withFailure: nothing, turnHooks: nothing, replayEnded() {}, restart() {} }),
+  forSession: () => ({
+    takes: () => false,
+    records: () => false,
+    withFailure: nothing,
+    turnHooks: nothing,
+    replayEnded() {},
+    restart() {},
+  }),
 };

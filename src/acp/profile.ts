@@ -1,16 +1,17 @@
-/** What the editor can do, read once at `initialize`. Invariant: no other code looks at a client's name. @module */
+/** What the editor can do, read once at `initialize`.  @module */
 import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
 import type { Abilities } from "../session/editor.ts";
 import { airTraits } from "./air/negotiation.ts";
-import { isObject, type Json } from "./wire/meta.ts";
+import { type Quirks, quirksOf } from "./quirks.ts";
+import type { Json } from "./wire/meta.ts";
 
 /** What both versions' connections offer. */
 export interface Client {
   request<Response = unknown>(method: string, params?: unknown, options?: v1.SendRequestOptions): Promise<Response>;
 }
 
-export interface Profile extends Abilities {
+export interface Profile extends Abilities, Quirks {
   version: 1 | 2;
   /** The capabilities that Air has switched on, for its dialect alone. */
   air?: Set<string>;
@@ -29,8 +30,6 @@ export interface Profile extends Abilities {
   cursors: boolean;
   suggestions: boolean;
   skills: boolean;
-  /** It sends attachments as further text blocks, before or after what the user typed. */
-  attachesAsText: boolean;
 }
 
 export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.InitializeRequest): Profile {
@@ -81,17 +80,13 @@ export function v2Profile({ capabilities: offered = {}, info }: v2.InitializeReq
 
 function sharedProfile(offered: v1.ClientCapabilities | v2.ClientCapabilities, info?: v1.Implementation | null) {
   const name = typeof info?.name === "string" ? info.name : "";
-  const codeCompanion = name === "CodeCompanion.nvim";
-  const assistant = name.startsWith("JetBrains") || (isObject(info?._meta) && info._meta.platform === "intellij");
+
   return {
     name: info?.title || name || "another editor",
     forms: Boolean(offered.elicitation?.form),
     urls: Boolean(offered.elicitation?.url),
     suggestions: Boolean(offered.session?.promptSuggestions),
     terminalInput: offered._meta?.terminal_input === true,
-    damagesFiles: codeCompanion,
-    oneOptionPerKind: codeCompanion,
-    attachesAsText: codeCompanion,
-    deafBetweenTurns: codeCompanion || assistant || /^(agent-shell|acp\.el)/.test(name),
+    ...quirksOf(info),
   };
 }

@@ -21,6 +21,11 @@ export class Failure extends Error {
     super(message);
   }
 
+  /** Whether the model or pi failed, rather than a request of the user's. */
+  get endsTurn(): boolean {
+    return ["auth", "limit", "context_full", "request", "service", "pi_died"].includes(this.kind);
+  }
+
   /** The same failure, with what a turn's features have to add. */
   with(facts: Record<string, unknown>): Failure {
     return Object.keys(facts).length === 0

@@ -17,8 +17,12 @@ export function groupExists(pid: number): boolean {
   return HAS_PROCESS_GROUPS && signal(-pid, 0);
 }
 
+export function isAlive(pid: number): boolean {
+  return signal(pid, 0);
+}
+
 export function isRunning(pid: number): boolean {
-  return signal(pid, 0) || groupExists(pid);
+  return isAlive(pid) || groupExists(pid);
 }
 
 function signal(target: number, name: "SIGKILL" | 0): boolean {

@@ -43,9 +43,13 @@ export interface AdapterCalls {
   /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. */
   readFile(params: { path: string; shown: Shown }): { text: string } | "missing" | "disk";
   /** `basis` is the SHA-256 of the content that an edit was made from. Nothing is written if that is stale. */
-  writeFile(params: { id: string; path: string; text: string; basis?: string }): "written" | "stale";
+  writeFile(params: { id: string; path: string; text: string; basis?: string }): "written" | "reformatted" | "stale";
+  /** Another extension's tool is about to change a file. The adapter lets it run with `runHeld`. */
+  changeOnDisk(params: { id: string; path: string; whole: boolean }): void;
+  /** What an extension draws in pi's terminal: in place of the message that comes next, or by itself. */
+  drawn(drawing: { source: string; text: string; ofNextMessage: boolean }): void;
   /** Asked before every command. If the adapter runs it, the output comes back through `commandOutput`. */
-  runCommand(request: CommandRequest): CommandEnd | "in_pi";
+  runCommand(request: CommandRequest): CommandEnd | { inPi: ShellLaunch["env"] };
   /** Output of a command that pi runs itself. The answer paces the command. */
   output(params: { id: string; text: string }): void;
   callTool(call: ToolCall): ToolResult;
@@ -66,11 +70,14 @@ export interface PiCalls {
   preview(params: { input: Input; text: string }): string;
   /** While it is active, pi drops the input that it was still preparing. */
   cancelling(params: { active: boolean }): void;
+  runHeld(params: { id: string }): void;
+  /** Adds these to the next message of the user's, once pi has expanded it. */
+  attach(params: { attachments: string[] }): void;
   cancelTool(params: { id: string }): void;
   commandOutput(params: { id: string; text: string }): void;
   shellLaunch(params: { command: string }): ShellLaunch;
-  /** Answers when no run or compaction is under way. */
-  idle(): void;
+  /** Answers when no run or compaction is under way, with how many attachments have found no message. */
+  idle(): number;
   stats(): SessionStats;
   append(params: { customType: string; data: unknown }): void;
   appendUsage(record: UsageRecord): void;
@@ -172,6 +179,8 @@ export interface Description {
   /** pi's own folder, with its docs and changelog. */
   packageDir: string;
   quietStartup: boolean;
+  /** The shell tool that runs a background command. */
+  shell: string;
 }
 
 export interface ProviderInfo {

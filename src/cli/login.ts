@@ -1,5 +1,5 @@
 /** `pier-acp login`: asks for a provider, then hands over to pi's own login, which exits once it has saved one. @module */
-import { createInterface } from "node:readline/promises";
+import { autocomplete, isCancel } from "@clack/prompts";
 import { ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { Failure } from "../base/failure.ts";
 import { SessionFolders } from "../history/folders.ts";
@@ -12,6 +12,9 @@ interface Way {
   args: string[];
 }
 
+const USUAL = ["anthropic", "openai-codex", "openai", "github-copilot", "google", "openrouter"];
+const ROWS = 10;
+
 export async function logIn(provider: string | undefined, { piArgs }: Settings): Promise<void> {
   if (!Deno.stdin.isTerminal()) {
     throw new Failure("invalid", 'Cannot log in without a terminal: run "pier-acp login" in one');
@@ -21,25 +24,31 @@ export async function logIn(provider: string | undefined, { piArgs }: Settings):
   const ways = runtime.getProviders().flatMap(({ id, name, auth }): Way[] => [
     ...auth.oauth ? [{ id, label: `${name}, with an account`, args: [] }] : [],
     ...auth.apiKey?.login ? [{ id, label: `${name}, with an API key`, args: ["--api-key"] }] : [],
-  ]).sort((a, b) => a.label.localeCompare(b.label));
+  ]).sort((a, b) => rank(a) - rank(b) || a.label.localeCompare(b.label));
   const { id, args } = await choose(provider ? narrow(ways, provider) : ways);
   await runPiCommand(["auth", "login", id, ...args]);
 }
 
-async function choose(all: Way[]): Promise<Way> {
-  const terminal = createInterface({ input: process.stdin, output: process.stdout });
-  // An editor takes status 0 for success.
-  const giveUp = (): never => Deno.exit(1);
-  terminal.once("close", giveUp);
-  let ways = all;
-  while (ways.length > 1) {
-    console.log(`\n${ways.map(({ label }, index) => `${String(index + 1).padStart(3)}. ${label}`).join("\n")}\n`);
-    const answer = (await terminal.question("Type a number, or part of a name: ")).trim();
-    const picked = ways[Number(answer) - 1];
-    ways = picked ? [picked] : matching(ways, answer).length > 0 ? matching(ways, answer) : ways;
+function rank({ id }: Way): number {
+  return USUAL.includes(id) ? USUAL.indexOf(id) : USUAL.length;
+}
+
+async function choose(ways: Way[]): Promise<Way> {
+  if (ways.length === 1) return ways[0];
+  // An editor takes status 0 for success, and the picker exits with that at the end of its input.
+  Deno.exitCode = 1;
+  // A terminal that has not been given a size yet says 0.
+  for (const [name, value] of Object.entries({ columns: 80, rows: 24 })) {
+    if (!Reflect.get(process.stdout, name)) Object.defineProperty(process.stdout, name, { value, writable: true });
   }
-  terminal.off("close", giveUp).close();
-  return ways[0];
+  const chosen = await autocomplete({
+    message: "Choose a provider: type part of a name, or use the arrows",
+    options: ways.map((way) => ({ value: way, label: way.label })),
+    filter: (text, { value }) => `${value.id} ${value.label}`.toLowerCase().includes(text.trim().toLowerCase()),
+    validate: (way) => way ? undefined : "No provider has such a name",
+    maxItems: ROWS,
+  });
+  return isCancel(chosen) ? Deno.exit(1) : chosen;
 }
 
 function matching(ways: Way[], text: string): Way[] {

@@ -2,24 +2,27 @@
 import { within } from "../base/async.ts";
 import { log, logFailure } from "../base/log.ts";
 import { killTree } from "../base/processes.ts";
+import { exists } from "../workspace/roots.ts";
 
 const LIMIT_MS = 5000;
 /** These describe the shell that printed them. */
 const SHELL_STATE = /^(PWD|OLDPWD|SHLVL|_|PI_ACP\w*)$/;
 
-/** What the editor set stays, apart from PATH, which gains the shell's folders in front. */
+/** What the editor set stays, apart from PATH, which gains the shell's folders. */
 export async function adoptShellEnvironment(): Promise<void> {
   if (Deno.build.os === "windows") return;
-  for (
-    const [name, value] of await readShellEnvironment().catch(logFailure("read the login shell's environment")) ?? []
-  ) {
-    if (name === "PATH") {
-      Deno.env.set(
-        name,
-        [...new Set([value, Deno.env.get(name) ?? ""].flatMap((path) => path.split(":")))].filter(Boolean).join(":"),
-      );
-    } else if (!SHELL_STATE.test(name) && !Deno.env.has(name)) Deno.env.set(name, value);
-  }
+  const variables = await readShellEnvironment().catch(logFailure("read the login shell's environment")) ?? [];
+  const path = joinedPath(Deno.env.get("PATH") ?? "", new Map(variables).get("PATH") ?? "");
+  for (const [name, value] of variables) if (!SHELL_STATE.test(name) && !Deno.env.has(name)) Deno.env.set(name, value);
+  if (path) Deno.env.set("PATH", path);
+}
+
+/** The shell's folders go first, apart from those of a virtual environment that the editor has made active. */
+function joinedPath(editors: string, shells: string): string {
+  const active = ["VIRTUAL_ENV", "CONDA_PREFIX"].map((name) => Deno.env.get(name)?.replace(/\/*$/, "/bin"));
+  const own = editors.split(":");
+  const first = own.filter((folder) => active.includes(folder) || exists(`${folder}/../pyvenv.cfg`));
+  return [...new Set([...first, ...shells.split(":"), ...own])].filter(Boolean).join(":");
 }
 
 async function readShellEnvironment(): Promise<[string, string][]> {

@@ -58,7 +58,7 @@ function editTool(state: State): ToolDefinition {
       for (let attempt = 0; attempt < MAX_EDIT_ATTEMPTS; attempt++) {
         const reading = readOperations(state, "nothing", signal);
         let original: Buffer;
-        let written = false;
+        let outcome = "stale";
         const operations: EditOperations = {
           access: reading.access,
           async readFile(path) {
@@ -69,12 +69,12 @@ function editTool(state: State): ToolDefinition {
           async writeFile(path, text) {
             await requireOnlyNamedChanges(input, original.toString());
             const write = { id, path, text, basis: hash("sha256", original, "hex") };
-            written = await state.channel.call("writeFile", write, signal) === "written";
+            outcome = await state.channel.call("writeFile", write, signal);
           },
         };
         const result = await createEditToolDefinition(cwd, { operations })
           .execute(id, input, signal, onUpdate, inProject(state, context));
-        if (written) return { ...result, details: namedDetails(input, result.details) };
+        if (outcome !== "stale") return { ...noted(result, outcome), details: namedDetails(input, result.details) };
       }
       throw new Error(`Cannot edit "${input.path}" as something else keeps changing it`);
     },
@@ -85,17 +85,23 @@ function writeTool(state: State): ToolDefinition {
   const cwd = state.session.sessionManager.getCwd();
   return defineTool({
     ...createWriteToolDefinition(cwd),
-    execute(id, input, signal, onUpdate, context) {
+    async execute(id, input, signal, onUpdate, context) {
+      let outcome = "";
       const operations = {
         mkdir: () => Promise.resolve(), // The adapter makes folders as it writes.
         async writeFile(path: string, text: string): Promise<void> {
-          await state.channel.call("writeFile", { id, path, text }, signal);
+          outcome = await state.channel.call("writeFile", { id, path, text }, signal);
         },
       };
       const tool = createWriteToolDefinition(cwd, { operations });
-      return tool.execute(id, input, signal, onUpdate, inProject(state, context));
+      return noted(await tool.execute(id, input, signal, onUpdate, inProject(state, context)), outcome);
     },
   });
+}
+
+function noted<Result extends { content: unknown[] }>(result: Result, outcome: string): Result {
+  const text = "The editor reformatted the file as it saved it. Read it again before you rely on its exact text.";
+  return outcome === "reformatted" ? { ...result, content: [...result.content, { type: "text", text }] } : result;
 }
 
 function readOperations({ channel, loadout }: State, shown: Shown, signal?: AbortSignal): ReadOperations {

@@ -2,12 +2,14 @@
 import type { EditToolInput, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../base/failure.ts";
 import { BUS_EVENTS, type Input } from "../channel/protocol.ts";
+import { adoptTool } from "./borrowed_tools.ts";
 import { previewEdit } from "./exact_edits.ts";
 import { fileTools } from "./file_tools.ts";
 import { loadoutApplier } from "./loadout.ts";
+import { withAttachments, withDistinctCallIds } from "./messages.ts";
 import { limitBedrockStalls } from "./patches.ts";
 import { providerCalls } from "./providers.ts";
-import { sessionCalls } from "./session_calls.ts";
+import { sessionCalls, statsOf } from "./session_calls.ts";
 import { shellTools } from "./shell_tools.ts";
 import { attachState, type State } from "./state.ts";
 
@@ -28,7 +30,9 @@ export default function pier(pi: ExtensionAPI): void {
     ...sessionCalls(state),
     ...providerCalls(state),
     preview: ({ input, text }) => previewEdit(input as EditToolInput, text),
-    cancelling: ({ active }) => void (state.cancelling = active),
+    cancelling: ({ active }) => void Object.assign(state, { cancelling: active, attachments: [] }),
+    attach: ({ attachments }) => void state.attachments.push(...attachments),
+    runHeld: ({ id }) => state.held.get(id)?.(),
     cancelTool: ({ id }) => state.running.get(id)?.abort(),
     configure(loadout) {
       state.loadout = loadout;
@@ -51,10 +55,19 @@ export default function pier(pi: ExtensionAPI): void {
     noteModel(state);
   });
 
+  pi.on("message_end", ({ message }) => {
+    if (message.role === "assistant") return { message: withDistinctCallIds(message) };
+    if (message.role !== "user" || state.attachments.length === 0) return undefined;
+    return { message: withAttachments(message, state.attachments.splice(0)) };
+  });
+
   pi.on("tool_call", async ({ toolCallId: id, toolName: name, input }, { signal }) => {
     const info = toolInfo(state, name);
     const builtin = replaced.has(name) || info?.sourceInfo.source === "builtin";
     const ours = state.loadout.tools.some((tool) => tool.name === name && tool.description === info?.description);
+    const theirs = !builtin && state.session.extensionRunner.getToolDefinition(name);
+    const like = theirs && fileTools(state).find((tool) => tool.name === name);
+    if (theirs && like) adoptTool(state, theirs, like);
     const readOnlyHint = info?.annotations?.readOnlyHint === true;
     const call = { id, name, input: input as Input, builtin, ours, readOnlyHint };
     const verdict = await channel.call("gate", call, signal)
@@ -74,7 +87,7 @@ export default function pier(pi: ExtensionAPI): void {
   };
   pi.on("session_before_switch", refuseSwitch);
   pi.on("session_before_fork", refuseSwitch);
-  pi.on("agent_settled", () => channel.notify("stats", state.session.getSessionStats()));
+  pi.on("agent_settled", () => channel.notify("stats", statsOf(state)));
   pi.on("model_select", () => {
     noteModel(state);
     channel.notify("changed");

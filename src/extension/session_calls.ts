@@ -1,6 +1,7 @@
 /** The things that the adapter needs from pi's session and that pi's RPC has no command for. @module */
 import type { Api, Model } from "@earendil-works/pi-ai";
 import {
+  estimateTokens,
   getAgentDir,
   getPackageDir,
   hasTrustRequiringProjectResources,
@@ -8,14 +9,16 @@ import {
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import type { Handlers, ParamsOf } from "../channel/peer.ts";
+import type { SessionStats } from "../channel/pi_types.ts";
 import type { Description, ModelInfo, PiCalls } from "../channel/protocol.ts";
+import { backgroundShell } from "./shell_tools.ts";
 import type { State } from "./state.ts";
 
 export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
   const { pi } = state;
   return {
     describe: () => describe(state),
-    stats: () => state.session.getSessionStats(),
+    stats: () => statsOf(state),
     append: ({ customType, data }) => void state.session.sessionManager.appendCustomEntry(customType, data),
     appendUsage: (record) => pi.appendUsage(record),
     hasEntries: ({ ids }) => ids.every((id) => state.session.sessionManager.getEntry(id)),
@@ -29,6 +32,7 @@ export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
       // A command may have asked for a run that has not begun yet.
       await new Promise((resolve) => setImmediate(resolve));
       await state.session.waitForIdle();
+      return state.attachments.splice(0).length;
     },
     moveTo: (params) => moveTo(state, params),
     async askModel({ instructions, text }, signal) {
@@ -41,6 +45,14 @@ export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
       return answer.content.map((block) => block.type === "text" ? block.text : "").join("").trim();
     },
   };
+}
+
+/** From a compaction until the model's next answer, pi gives no figure for the context. */
+export function statsOf({ session }: State): SessionStats {
+  const stats = session.getSessionStats();
+  if (stats.contextUsage?.tokens !== null) return stats;
+  const tokens = session.messages.reduce((sum, message) => sum + estimateTokens(message), 0);
+  return { ...stats, contextUsage: { ...stats.contextUsage, tokens } };
 }
 
 async function moveTo({ session }: State, { entryId, record }: ParamsOf<PiCalls["moveTo"]>): Promise<void> {
@@ -97,6 +109,7 @@ function describe(state: State): Description {
       prompts: resourceLoader.getPrompts().prompts.map((prompt) => prompt.filePath),
       contextFiles: resourceLoader.getAgentsFiles().agentsFiles.map((file) => file.path),
     },
+    shell: backgroundShell(state),
     packageDir: getPackageDir(),
     quietStartup: Boolean(session.settingsManager.getQuietStartup()),
   };

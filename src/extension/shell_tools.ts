@@ -65,15 +65,14 @@ export function shellTools(state: State): ToolDefinition[] {
     (id: string, use: CommandRequest["use"], config: () => ShellConfig, inPi: Exec): Exec =>
     async (command, cwd, options) => {
       const { onData, signal, timeout, env } = options;
-      const shell = config();
-      const prefix = /(pwsh|powershell)(\.exe)?$/i.test(shell.shell) ? POWERSHELL_IN_UTF8 : "";
-      const launch = launchOf(shell, prefix + command, state.loadout.remoteCwd ?? cwd, env);
+
+      const launch = launchOf(config(), command, state.loadout.remoteCwd ?? cwd, env);
       sinks.set(id, onData);
       // pi's tool knows the messages "aborted" and "timeout:".
       const end = await state.channel.call("runCommand", { id, launch, use, timeout }, signal)
         .catch((error) => Promise.reject(signal?.aborted ? new Error("aborted") : error))
         .finally(() => sinks.delete(id));
-      if (end === "in_pi") return await inPi(command, cwd, options);
+      if ("inPi" in end) return await inPi(command, cwd, { ...options, env: { ...env ?? process.env, ...end.inPi } });
       if ("timedOut" in end) throw new Error(`timeout:${timeout}`);
       return end;
     };
@@ -83,8 +82,9 @@ export function shellTools(state: State): ToolDefinition[] {
     async shellLaunch({ command }) {
       // pi's tool adds the prefix and the environment, so run it as far as the spawn.
       const launch = Promise.withResolvers<ShellLaunch>();
-      const tool = bash.make((command, cwd, { env }) => {
-        launch.resolve(launchOf(bash.config(), command, cwd, env));
+      const { make, config } = backgroundShell(state) === "bash" ? bash : powershell;
+      const tool = make((command, cwd, { env }) => {
+        launch.resolve(launchOf(config(), command, cwd, env));
         return Promise.resolve({ exitCode: 0 });
       });
       const context = state.session.extensionRunner.createContext();
@@ -109,6 +109,11 @@ export function shellTools(state: State): ToolDefinition[] {
         }),
     };
   });
+}
+
+export function backgroundShell({ pi }: State): "bash" | "powershell" {
+  const active = pi.getActiveTools();
+  return active.includes("powershell") && !active.includes("bash") ? "powershell" : "bash";
 }
 
 /** Runs a command with pi's code, and sends the adapter each piece of its output once. */
@@ -147,7 +152,8 @@ function streamed({ channel }: State, id: string, local: BashOperations): Exec {
   };
 }
 
-function launchOf(config: ShellConfig, command: string, cwd: string, env: NodeJS.ProcessEnv = {}): ShellLaunch {
+function launchOf(config: ShellConfig, line: string, cwd: string, env: NodeJS.ProcessEnv = {}): ShellLaunch {
+  const command = /(pwsh|powershell)(\.exe)?$/i.test(config.shell) ? POWERSHELL_IN_UTF8 + line : line;
   const added = Object.entries(env).filter(([name, value]) => value !== undefined && value !== inherited[name]);
   const launch = { file: config.shell, args: config.args, cwd, env: Object.fromEntries(added) as ShellLaunch["env"] };
   switch (config.commandTransport ?? "argv") {

@@ -2,6 +2,7 @@
 import type { AgentSession, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Description, Loadout } from "../channel/protocol.ts";
 import { type Channel, openChannel } from "./channel.ts";
+import { shareDrawings } from "./drawings.ts";
 import { withholdSubstitute } from "./model_choice.ts";
 import { oncePerProcess } from "./once.ts";
 import { captureSession, guardSessionFiles, refuseInputWhile } from "./patches.ts";
@@ -17,6 +18,10 @@ export interface State {
   withdrawn: Set<string>;
   /** Calls that can be cancelled alone, by id. */
   running: Map<string, AbortController>;
+  /** Other extensions' calls that wait for the adapter's word, by id. */
+  held: Map<string, () => Promise<void>>;
+  /** They wait for the next message of the user's. */
+  attachments: string[];
   /** Set from a cancel until pi has dealt with all the input that came before it. */
   cancelling?: boolean;
   withheld?: Description["withheld"];
@@ -25,13 +30,15 @@ export interface State {
 export function attachState(pi: ExtensionAPI): State {
   const state = oncePerProcess("state", () => {
     const loadout = { tools: [], withdrawn: [], sections: {}, contextFiles: [], editorFiles: false };
-    const created = { channel: openChannel(), loadout, withdrawn: new Set(), running: new Map() } as unknown as State;
+    const collections = { withdrawn: new Set(), running: new Map(), held: new Map(), attachments: [] };
+    const created = { channel: openChannel(), loadout, ...collections } as unknown as State;
     guardSessionFiles();
     captureSession({
       binding(session, ui) {
         created.session = session;
         created.channel.ui = ui;
         created.withheld = withholdSubstitute(session);
+        shareDrawings(session, ui, created.channel);
         refuseInputWhile(session, () => created.cancelling === true);
       },
       bound: () => created.channel.notify("started"),

@@ -65,7 +65,6 @@ export function plan(
           name: "plan_review",
           kind: "switch_mode",
           input: { plan: text },
-          markdown: text,
         },
         options: [
           { id: "approve", name: "Carry it out", kind: "allow_once" },

@@ -7,9 +7,6 @@ import type { Feature } from "../session/feature.ts";
 import type { Turn } from "../session/turn/turn.ts";
 
 export class Usage implements Feature {
-  /** Right after a compaction pi has only this estimate. */
-  #afterCompaction = 0;
-
   constructor(private readonly needs: Needs<"out" | "pi">) {}
 
   async report(): Promise<void> {
@@ -19,7 +16,7 @@ export class Usage implements Feature {
   #show(stats: SessionStats | undefined): void {
     if (!stats?.contextUsage) return;
     const { tokens, contextWindow: size } = stats.contextUsage;
-    this.needs.out.show({ type: "usage", used: Math.round(tokens ?? this.#afterCompaction), size, cost: stats.cost });
+    this.needs.out.show({ type: "usage", used: Math.round(tokens ?? 0), size, cost: stats.cost });
   }
 
   /** A run reports by itself, but a command may have cost something too. */
@@ -33,8 +30,5 @@ export class Usage implements Feature {
 
   piEvent(event: PiEvent): void {
     if (event.type === "stats") this.#show(event.stats);
-    if (event.type === "compaction_end") {
-      this.#afterCompaction = event.result?.estimatedTokensAfter ?? this.#afterCompaction;
-    }
   }
 }

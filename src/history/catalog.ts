@@ -12,7 +12,7 @@ export type Stored = Summary & { path: string };
 /** By file name: the file's size, time and mode, and its summary unless it is corrupt. */
 type FolderCache = Record<string, [stamp: string, summary?: Stored | null]>;
 
-const CACHE_VERSION = 2;
+const CACHE_VERSION = 3;
 
 export class Catalog {
   readonly #caches = new Map<string, FolderCache>();

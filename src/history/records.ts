@@ -42,6 +42,8 @@ export interface Records {
   edit: { turn: string; toolCallId?: string; path: string; kind: FileChange["kind"]; id: string };
   /** The same with its content, as 0.1.0 stored it. */
   change: { turn: string; toolCallId?: string; change: FileChange };
+  /** What an extension drew in place of the message with this id. An id of no message stands by itself. */
+  drawing: { messageId: string; source: string; text: string };
   undo: { turn: string; left?: string[] };
   rewind: { from: string };
   goal: { goal: Goal | null };

@@ -66,7 +66,7 @@ export function summarize(bytes: Uint8Array): Summary | undefined {
     id: header.id,
     cwd: (isScratch(header.cwd) && asText(record("workspace")?.cwd)) || header.cwd,
     title: asText(name) ?? asText(record("title")?.title) ??
-      asText(oneLine(textOf(message("first", "user")?.content), TITLE_LENGTH)),
+      asText(oneLine(asTyped(textOf(message("first", "user")?.content)), TITLE_LENGTH)),
     archived: record("archive")?.archived === true,
     updatedAt: Math.max(prompt?.at ?? 0, answer?.at ?? 0, createdAt),
     lastPromptAt: prompt?.at,
@@ -90,4 +90,10 @@ const decoder = new TextDecoder();
 export function textOf(content: string | readonly { type: string; text?: string }[] | undefined): string {
   if (typeof content === "string") return content;
   return Array.isArray(content) ? content.map((block) => block?.type === "text" ? block.text : "").join("") : "";
+}
+
+/** pi stores `/skill:name` as the whole text of the skill. */
+export function asTyped(text: string): string {
+  const [skill, name] = text.match(/^<skill name="([^"]+)" location="[^"]+">\n[^]*?\n<\/skill>\s*/) ?? [];
+  return skill ? `/skill:${name} ${text.slice(skill.length)}`.trimEnd() : text;
 }

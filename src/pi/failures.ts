@@ -1,7 +1,7 @@
 /** Turns the ways in which pi and its providers fail into failures of a known kind. @module */
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow";
-import { Failure, type FailureKind, messageOf } from "../base/failure.ts";
+import { Failure, type FailureKind, messageOf, unlessThrown } from "../base/failure.ts";
 import { stripAnsi } from "../base/text.ts";
 
 /** pi passes on only the provider's words. The first row that matches decides. */
@@ -24,6 +24,14 @@ const PROVIDER_ERRORS: [FailureKind, RegExp][] = [
   ["request", /invalid.?(request|argument)|bad request|validation/i],
 ];
 
+const ADVICE: Partial<Record<FailureKind, string>> = {
+  auth: "Log in again, or check the API key.",
+  limit: "Wait and try again, or choose another model.",
+  context_full: "Use /compact, or start a new thread.",
+  request: "Change the request, or choose another model.",
+  service: "Try again, or choose another model.",
+};
+
 const REFUSALS =
   /^(refusal|sensitive|safety|image_safety|prohibited_content|blocklist|spii|guardrail_intervened)$|content_filter/i;
 
@@ -31,10 +39,17 @@ const REFUSALS =
 export function providerFailure(error: unknown): Failure {
   if (error instanceof Failure && error.kind !== "internal") return error;
   const errorMessage = messageOf(error);
-  if (isContextOverflow({ stopReason: "error", errorMessage } as AssistantMessage)) {
-    return new Failure("context_full", errorMessage);
-  }
-  return new Failure(PROVIDER_ERRORS.find(([, pattern]) => pattern.test(errorMessage))?.[0] ?? "service", errorMessage);
+  const overflows = isContextOverflow({ stopReason: "error", errorMessage } as AssistantMessage);
+  const kind = overflows ? "context_full" : PROVIDER_ERRORS.find(([, pattern]) => pattern.test(errorMessage))?.[0];
+  return new Failure(kind ?? "service", inWords(errorMessage));
+}
+
+/** For an answer that has failed for good: the provider's words, and what to do. */
+export function answerFailure({ errorMessage }: AssistantMessage): Failure {
+  const { kind, message } = providerFailure(errorMessage || "The provider failed and gave no reason");
+  // A code such as ENOSPC is this machine's, and another model would not help.
+  if (/^E[A-Z]+: /.test(message)) return new Failure(kind, message);
+  return new Failure(kind, `${message.trim().replace(/(?<![.!?])$/, ".")} ${ADVICE[kind]}`);
 }
 
 /** pi reports a refusal as an error, and keeps the provider's own reason beside it. */
@@ -59,6 +74,22 @@ function causeOfFailedStart(stderr: string): string {
   }
   const [, reason, path] = stderr.match(/(?:EROFS|ENOSPC|EACCES): ([^,\n]+), (?:mkdir|open) '(.+?)'/) ?? [];
   return path ? `, as it cannot write "${path}" (${reason}): mend that, or set PI_CODING_AGENT_DIR elsewhere` : "";
+}
+
+/** pi passes on a status and the body of the answer, which is JSON, at times with more JSON inside a string. */
+function inWords(text: string): string {
+  const [, lead = "", json = ""] = text.match(/^([^{[]*)([{[].*[}\]])/s) ?? [];
+  const words = wordsIn(unlessThrown(() => JSON.parse(json)));
+  const code = text.match(/^([45]\d\d)\b/)?.[1];
+  if (code) return `The provider answered ${code}: ${words ?? text.replace(/^\d+:? */, "")}`;
+  return words ? lead + words : text;
+}
+
+function wordsIn(body: unknown): string | undefined {
+  if (typeof body === "string") return wordsIn(unlessThrown(() => JSON.parse(body))) ?? (body.trim() || undefined);
+  if (typeof body !== "object" || body === null) return undefined;
+  const { metadata, error, message, detail, 0: first } = Object(body);
+  return [metadata?.raw, Object(error) === error && error, message, detail, error, first].map(wordsIn).find(Boolean);
 }
 
 function status(codes: string): RegExp {

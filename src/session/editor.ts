@@ -18,6 +18,8 @@ export interface Abilities {
   oneOptionPerKind: boolean;
   /** It drops output and questions that come outside a prompt. */
   deafBetweenTurns: boolean;
+  /** It loads a session of any project with the folder of its own. */
+  loadsInOwnFolder: boolean;
   /** It expects a prompt to stay open while the turn's subagents work. */
   awaitsSubagents: boolean;
 }

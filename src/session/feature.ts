@@ -39,6 +39,8 @@ export interface Feature extends TurnHooks {
   /** Stops a task, by its own id or its card's, and says whether there was one to stop. */
   stop?(id: string): boolean;
   sleep?(): void;
+  /** Another Pier takes the session; without this, `sleep` is called. If it comes back, `restore` and `opened` are called again. */
+  handOver?(): void;
   /** @param forGood False for a session that failed to open, which leaves its stored work to the next attempt. */
   close?(forGood: boolean): void | Promise<void>;
 }

@@ -29,14 +29,13 @@ export async function gate(parts: Parts, features: Feature[], call: GatedCall, s
 
   const ours = call.ours ? toolsOf(features).find(({ name }) => name === call.name) : undefined;
   const action = ours?.action(call.input) ?? actionOf(workplace.territory, call);
-  const { decision, reason } = await settle(parts, action, card, signal);
+  const { decision, reason, risk } = await settle(parts, action, card, signal);
   if (decision === "refuse") return { allow: false, reason };
   if (turn?.signal.aborted) return { allow: false, reason: CANCELLED };
 
-  for (const name of namesIn(action.commands?.line ?? "")) {
-    const path = workplace.roots.resolve(name);
-    if (exists(path)) workplace.files.sightings.glimpse(path);
-  }
+  const named = namesIn(action.commands?.line ?? "").map((name) => workplace.roots.resolve(name)).filter(exists);
+  for (const path of named) workplace.files.sightings.glimpse(path);
+  if (risk === "other" || (ours && risk === "edit")) workplace.expectChanges(call.id, named);
   const cancellable = ours !== undefined || (call.builtin && SHELL_TOOLS.includes(call.name));
   cards.update(card, { status: "in_progress", ...cancellable && { cancellable } });
   return { allow: true };
@@ -51,13 +50,20 @@ async function settle(parts: Parts, action: Action, card: Card, signal: AbortSig
   const { decision, approval } = judgement;
   if (decision !== "ask" || !approval) return judgement;
 
+  const label = card.mcp
+    ? approval.label.replace(card.name, () => `${card.mcp?.tool} (${card.mcp?.server})`)
+    : approval.label;
   const options: PermissionOption[] = [
     { id: "allow_once", name: "Allow", kind: "allow_once" },
-    { id: "allow_always", name: `Always allow ${approval.label}`, kind: "allow_always" },
+    { id: "allow_always", name: `Always allow ${label}`, kind: "allow_always" },
     { id: "reject_once", name: "Reject", kind: "reject_once" },
   ];
   const changes = await proposedChanges(parts, card);
-  const answer = await asker.permit({ title: card.title, card: { ...card, changes }, options }, signal);
+  const answer = await asker.permit({
+    title: card.title,
+    card: { ...card, changes, content: argumentsOf(card) },
+    options,
+  }, signal);
   if (answer === "allow_always") {
     try {
       saveApprovals(cwd, [...approvalsOf(cwd), ...approval.keys]);
@@ -71,6 +77,15 @@ async function settle(parts: Parts, action: Action, card: Card, signal: AbortSig
   }
   // The mode may have become stricter while the question was open.
   return judge(action, choices.mode);
+}
+
+/** A title has room for little, and not every editor shows a call's raw input. */
+function argumentsOf({ kind, terminal, input = {}, title, content }: Card): Card["content"] {
+  const texts = Object.entries(input).map((
+    [name, value],
+  ) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
+  if (terminal || kind === "edit" || kind === "read" || texts.every(([, text]) => title.includes(text))) return content;
+  return [{ type: "text", text: texts.map((pair) => pair.join(": ")).join("\n") }];
 }
 
 async function proposedChanges({ pi, workplace }: Parts, card: Card): Promise<FileChange[]> {

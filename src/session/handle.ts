@@ -29,6 +29,7 @@ export interface SessionHandle<F> {
   readonly shell: Pick<Shell, "input">;
   readonly workplace: Pick<Workplace, "project" | "roots">;
   announce(): void;
+  repeatCommands(): void;
   showState(): void;
   replay(file: SessionFile, options?: ReplayOptions): Promise<void>;
   cancelCall(cardId: string): boolean;

@@ -1,6 +1,8 @@
 /** One conversation: it wires the parts to each other, opens them and closes them. It names no feature. @module */
 import { ignore } from "../base/async.ts";
+import { sessionNotFound } from "../base/failure.ts";
 import { logFailure } from "../base/log.ts";
+import { groupExists } from "../base/processes.ts";
 import type { Description, Input, ModelRef } from "../channel/protocol.ts";
 import type { SessionFolders } from "../history/folders.ts";
 import { recordsOf, type TaskRecord } from "../history/records.ts";
@@ -12,6 +14,7 @@ import type { Editor } from "./editor.ts";
 import { Edits } from "./edits.ts";
 import type { Card, Ending, SessionEvent } from "./events.ts";
 import type { Feature, FeatureSet } from "./feature.ts";
+import type { Leases } from "./host/leases.ts";
 import type { Providers } from "./host/providers.ts";
 import { Asker } from "./output/asker.ts";
 import { Links } from "./output/links.ts";
@@ -23,6 +26,7 @@ import { PiLink } from "./pi/link.ts";
 import { piListener } from "./pi/listener.ts";
 import type { SessionSettings, Setup } from "./setup.ts";
 import { Shell } from "./shell.ts";
+import { messagesOf } from "./transcript/branches.ts";
 import { describeCall } from "./transcript/cards.ts";
 import type { OpenCards } from "./transcript/open_cards.ts";
 import { replay, type ReplayOptions } from "./transcript/replay.ts";
@@ -42,6 +46,7 @@ export interface SessionHost<F extends FeatureSet> {
   readonly children: Map<string, Session<F>>;
   createFeatures(context: SessionContext, parent?: F): F;
   launch(launch: Launch, listener: PiListener): Promise<PiProcess>;
+  readonly leases: Leases;
   isOpen(id: string): boolean;
   touch(session: Session<F>): void;
   turnEnded(session: Session<F>, ending: Ending): void;
@@ -107,13 +112,18 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
         args: [...host.settings.piArgs, ...this.#launchArgs],
         folder: child?.folder ?? host.folders.forProject(this.workplace.project),
       }),
+      claim: () => this.#claim(),
       busy: () => this.turns.piBusy,
       started: (pi, previous) => this.#piStarted(pi, previous),
       described: () => this.#showChoicesAndCommands(),
       appended: (ids) => this.#showAppended(ids),
     }, { sessionId: file?.header.id ?? child?.id ?? "", sessionFile: file?.path });
     this.out = new Output((event) => editor.show(this.id, event), editor.can.deafBetweenTurns && !child);
-    this.transcript = new Transcript((event) => this.out.show(event), (name, input) => this.#describe(name, input));
+    this.transcript = new Transcript(
+      (event) => this.out.show(event),
+      (name, input) => this.#describe(name, input),
+      (drawing) => this.journal.appendOrWarn("drawing", drawing),
+    );
     this.cards = this.transcript.cards;
     this.workplace = new Workplace(this, setup, file, parent?.workplace);
     this.choices = new Choices(this, host.settings.permissionMode, parent?.choices);
@@ -169,9 +179,13 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
   announce(): void {
     if (this.closed) return;
     this.out.release("unannounced");
+    this.repeatCommands();
+    for (const feature of this.hooks) feature.opened?.();
+  }
+
+  repeatCommands(): void {
     this.#shownCommands = "";
     this.#showCommands();
-    for (const feature of this.hooks) feature.opened?.();
   }
 
   showState(): void {
@@ -190,6 +204,24 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
         for (const feature of this.hooks) if (feature.replay) await feature.replay(card, file, show);
       },
     });
+  }
+
+  /** Shows all of an open session again, to an editor that has forgotten it. `announce` then lets new events through. */
+  async showAgain(beforeReplay: () => void): Promise<void> {
+    const live = this.out.turnSoFar;
+    const file = this.journal.read();
+    this.out.hold("unannounced");
+    this.out.dropHistory();
+    this.asker.askAgain();
+    beforeReplay();
+    const liveIds = new Set(live.flatMap((event) => "id" in event ? event.id : []));
+    const turnStart = messagesOf(file?.branch ?? []).find(({ id }) => liveIds.has(id))?.index;
+    if (file) await this.replay({ ...file, branch: file.branch.slice(0, turnStart) });
+    for (const event of live) this.editor.show(this.id, event);
+  }
+
+  get idle(): boolean {
+    return this.turns.idle && !this.asker.pending && this.tasks.length === 0;
   }
 
   spawn({ id, folder, editor, instructions, file }: AgentSpec): Subagent {
@@ -223,6 +255,18 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     return this.pi.sleep();
   }
 
+  /** Lets another Pier have the session, unless that would cut something short. Background commands go with it. */
+  async handOver(): Promise<void> {
+    const isFree = (): boolean =>
+      this.turns.idle && !this.asker.pending && this.tasks.every(({ kind }) => kind === "shell");
+    // A job that a command or an extension has left running leads a group. A language server and its like do not.
+    if (!isFree() || [...this.pi.running?.children ?? []].some(groupExists)) return;
+    await this.pi.handOver(isFree, () => {
+      for (const feature of this.hooks) (feature.handOver ?? feature.sleep)?.call(feature);
+      this.#host.leases.release(this.id);
+    });
+  }
+
   close(): Promise<void> {
     return this.#closing ??= this.#close();
   }
@@ -235,13 +279,27 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     await this.closeFeatures(this.#host.isOpen(this.id));
     await this.pi.close();
     this.out.hold("unannounced");
-    this.workplace.close();
+    // The Pier that it was handed to may be working in the same scratch folder.
+    if (!this.#isHandedOver) this.workplace.close();
     this.#host.children.delete(this.id);
   }
 
   async closeFeatures(forGood: boolean): Promise<void> {
     const closings = this.hooks.map((feature) => Promise.try(() => feature.close?.(forGood)));
     await Promise.all(closings.map((closing) => closing.catch(logFailure("close a feature"))));
+  }
+
+  get #isHandedOver(): boolean {
+    return this.#host.isOpen(this.id) && !this.#host.leases.has(this.id);
+  }
+
+  async #claim(): Promise<void> {
+    if (!this.#isHandedOver) return;
+    await this.#host.leases.take(this.id);
+    const file = this.journal.read();
+    if (!file) throw sessionNotFound(this.id);
+    this.#restore(file);
+    for (const feature of this.hooks) feature.opened?.();
   }
 
   #restore(file: SessionFile): void {

@@ -14,6 +14,8 @@ export interface Setup {
   cwd: string;
   additionalDirectories: string[];
   mcpServers: McpServer[];
+  /** The editor has another project open, so its buffers are not this session's files. */
+  elsewhere?: boolean;
   /** Absent: those stored with the session stay. */
   instructions?: string;
   /** The request's `_meta.piAcp`. */

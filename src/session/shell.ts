@@ -2,7 +2,8 @@
 import { MAX_TIMER_MS, onAbort } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { endWithUs } from "../base/watchdog.ts";
-import type { CommandEnd, CommandRequest, ShellLaunch } from "../channel/protocol.ts";
+import type { ResultOf } from "../channel/peer.ts";
+import type { AdapterCalls, CommandRequest, ShellLaunch } from "../channel/protocol.ts";
 import { type RunningCommand, startCommand } from "../workspace/command.ts";
 import type { Editor } from "./editor.ts";
 import type { Card } from "./events.ts";
@@ -23,13 +24,30 @@ interface Parts {
 /** Who starts a command: pi, the adapter, the editor's terminal, or a background command's runner. */
 type Route = "pi" | "adapter" | "editor" | "runner";
 
+/** No person sits at a command, so it must not open an editor or ask for a password. `true` leaves Git's text as it is. */
+const UNATTENDED = {
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  EDITOR: "false",
+  VISUAL: "false",
+  GIT_TERMINAL_PROMPT: "0",
+  GCM_INTERACTIVE: "never",
+};
+/** In an editor's terminal, a program also sees a screen to page on. */
+const NO_PAGERS = Object.fromEntries(
+  ["PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER", "AWS_PAGER", "PSQL_PAGER"].map((
+    name,
+  ) => [name, "cat"]),
+);
+
 export class Shell {
   readonly #takingInput = new Map<string, { card: Card; command: RunningCommand }>();
 
   constructor(private readonly parts: Parts) {}
 
-  prepare(launch: ShellLaunch, use: CommandRequest["use"] | "background"): { launch: ShellLaunch; route: Route } {
+  prepare(given: ShellLaunch, use: CommandRequest["use"] | "background"): { launch: ShellLaunch; route: Route } {
     const { remote, editorShell, roots } = this.parts.workplace;
+    const launch = { ...given, env: { ...given.env, ...UNATTENDED } };
     if (use === "background") return { launch, route: "runner" };
     // An editor's terminal has no way to take input from us.
     if (use === "interactive" && !remote) return { launch, route: "adapter" };
@@ -37,13 +55,21 @@ export class Shell {
     if (launch.script !== undefined) {
       throw new Failure("refused", `Cannot run "${launch.file}" in the editor's terminal: use --terminal local`);
     }
-    return { launch: { ...launch, cwd: roots.cwd }, route: "editor" };
+    // The terminal is the command's stdin too.
+    const command = launch.args.at(-2) === "-c" && use !== "interactive"
+      ? `exec </dev/null; ${launch.args.at(-1)}`
+      : undefined;
+    const args = command ? launch.args.with(-1, command) : launch.args;
+    return { launch: { ...launch, args, cwd: roots.cwd, env: { ...launch.env, ...NO_PAGERS } }, route: "editor" };
   }
 
   /** Runs a command that pi has asked about, or tells pi to. */
-  async run({ id, use, timeout, ...request }: CommandRequest, cancel: AbortSignal): Promise<CommandEnd | "in_pi"> {
+  async run(
+    { id, use, timeout, ...request }: CommandRequest,
+    cancel: AbortSignal,
+  ): Promise<ResultOf<AdapterCalls["runCommand"]>> {
     const { launch, route } = this.prepare(request.launch, use);
-    if (route === "pi") return "in_pi";
+    if (route === "pi") return { inPi: launch.env };
     const overdue = new AbortController();
     const timer = timeout && timeout > 0
       ? setTimeout(() => overdue.abort(), Math.min(timeout * 1000, MAX_TIMER_MS))

@@ -5,10 +5,13 @@ import { isScratch, newScratchFolder } from "../history/folders.ts";
 import { lastRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
 import { Territory } from "../permissions/territory.ts";
-import { Files } from "../workspace/files.ts";
+import type { PiEvent } from "../pi/records.ts";
+import { Buffers } from "../workspace/buffers.ts";
+import { type EditorFiles, Files } from "../workspace/files.ts";
 import { Roots } from "../workspace/roots.ts";
 import { Sightings } from "../workspace/sightings.ts";
 import type { Editor } from "./editor.ts";
+import type { Output } from "./output/output.ts";
 import type { Journal } from "./pi/journal.ts";
 import type { PiLink } from "./pi/link.ts";
 import type { SessionSettings, Setup } from "./setup.ts";
@@ -17,6 +20,7 @@ import { filesSeenIn } from "./transcript/branches.ts";
 interface Parts {
   editor: Editor;
   journal: Journal;
+  out: Output;
   pi: PiLink;
   settings: SessionSettings;
 }
@@ -28,12 +32,16 @@ export class Workplace {
   /** The project exists only on the editor's side. */
   readonly remote: boolean;
   readonly #sightings = new Sightings();
+  readonly #buffers: Buffers;
+  /** By call id, what ends the time in which that call may change files. */
+  readonly #changing = new Map<string, () => void>();
   readonly #isNew: boolean;
   /** Stands in for the project's folder. */
   #scratch?: string;
 
   constructor(private readonly parts: Parts, setup: Setup, file?: SessionFile, private readonly parent?: Workplace) {
     this.#isNew = !file;
+    this.#buffers = parent ? parent.#buffers : new Buffers();
     if (parent) this.#scratch = parent.#scratch;
     else if (file && isScratch(file.header.cwd)) this.#scratch = file.header.cwd;
     const folder = stat(setup.cwd);
@@ -57,7 +65,7 @@ export class Workplace {
 
   get editorFiles(): boolean {
     const { editor: { can }, settings: { fs } } = this.parts;
-    return can.files && fs !== "local" && (fs === "client" || !can.damagesFiles);
+    return can.files && !this.setup.elsewhere && fs !== "local" && (fs === "client" || !can.damagesFiles);
   }
 
   get editorShell(): boolean {
@@ -69,12 +77,30 @@ export class Workplace {
     const { editor, pi } = this.parts;
     this.setup = setup;
     this.roots = new Roots(this.remote ? setup.cwd : this.#scratch ?? setup.cwd, setup.additionalDirectories);
-    const service = {
+    const service: EditorFiles = {
+      buffers: this.#buffers,
+      onDamage: (path) => {
+        this.#buffers.distrusted = true;
+        const consequence = "Pier has mended it, and now works on the disk, where it does not see unsaved text.";
+        this.parts.out.notify("warning", `The editor damaged ${this.roots.display(path)} as it saved it`, consequence);
+      },
       read: (path: string) => editor.read(pi.info.sessionId, path),
       write: (path: string, text: string) => editor.write(pi.info.sessionId, path, text),
     };
     const options = { editor: this.editorFiles ? service : undefined, remote: this.remote };
     this.files = new Files(this.roots, this.#sightings, options);
+  }
+
+  /** A call is about to run that may change files behind the editor's back, most likely those that it names. */
+  expectChanges(callId: string, named: string[]): void {
+    if (this.editorFiles) this.#changing.set(callId, this.#buffers.expectChanges(named));
+  }
+
+  observe(event: PiEvent): void {
+    if (event.type === "message_start" && event.message.role === "assistant") this.#sightings.catchUp();
+    if (event.type !== "tool_execution_end") return;
+    this.#changing.get(event.toolCallId)?.();
+    this.#changing.delete(event.toolCallId);
   }
 
   /** The model now knows of files only what this branch showed it. */

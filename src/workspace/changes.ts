@@ -9,6 +9,7 @@ import {
 } from "diff";
 import { sha256 } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
+import { linesOf } from "./merge.ts";
 
 export interface FileChange {
   path: string;
@@ -163,10 +164,6 @@ function wholeHunk(old: string[], next: string[], head: number, foot: number): S
     marked(" ", old.slice(old.length - foot)),
   ].flat();
   return { oldStart: 1, oldLines: old.length, newStart: 1, newLines: next.length, lines };
-}
-
-function linesOf(text: string): string[] {
-  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
 function side(lines: string[], otherMark: string): string {

@@ -8,6 +8,7 @@ import { sha256, stat } from "../base/disk.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { fitsInMessage } from "../base/text.ts";
 import type { Shown } from "../channel/protocol.ts";
+import { type Buffers, isDamaged } from "./buffers.ts";
 import { changeBetween, type FileChange, type Snapshot } from "./changes.ts";
 import { decoded, looksBinary, readBytes, readFromDisk, writeToDisk } from "./disk_files.ts";
 import { lockFiles } from "./file_locks.ts";
@@ -16,6 +17,9 @@ import type { Roots } from "./roots.ts";
 import { changedSinceSeen, type Sightings } from "./sightings.ts";
 
 export interface EditorFiles {
+  buffers: Buffers;
+  /** Called when the editor has turned out to damage files. */
+  onDamage(path: string): void;
   /** Gives `undefined` for a missing file. */
   read(path: string): Promise<string | undefined>;
   write(path: string, text: string): Promise<void>;
@@ -29,13 +33,28 @@ export interface WriteOptions {
   signal?: AbortSignal;
 }
 
+interface DiskChange {
+  /** All of the file is to be replaced. */
+  whole: boolean;
+  record(change: FileChange): Promise<void>;
+  signal: AbortSignal;
+}
+
+export interface Written {
+  change: FileChange;
+  /** The editor changed the text as it saved it. */
+  reformatted: boolean;
+}
+
 /** A file as it is now. */
 interface Content {
   /** With any unsaved changes, and with the BOM and line ends that it has on disk. */
   text: Snapshot;
   bytes: Uint8Array | undefined | null;
   /** Set when the editor serves it. */
-  editor?: { text: string | undefined; saved: string | undefined };
+  editor?: { service: EditorFiles; text: string | undefined; saved: string | undefined };
+  /** The buffer and the disk have changes that cannot be joined. */
+  conflict?: boolean;
 }
 
 const LATE_WRITE_MS = 3000;
@@ -48,7 +67,7 @@ export function versionOf(content: string | Uint8Array | undefined | null): stri
 }
 
 export class Files {
-  readonly #editor?: EditorFiles;
+  readonly #service?: EditorFiles;
   readonly #remote: boolean;
 
   /** @param options.remote The project is not on this disk at all. */
@@ -57,8 +76,12 @@ export class Files {
     readonly sightings: Sightings,
     options: { editor?: EditorFiles; remote?: boolean } = {},
   ) {
-    this.#editor = options.editor;
+    this.#service = options.editor;
     this.#remote = options.remote ?? false;
+  }
+
+  get #editor(): EditorFiles | undefined {
+    return this.#service?.buffers.distrusted && !this.#remote ? undefined : this.#service;
   }
 
   async read(path: string, signal?: AbortSignal): Promise<Snapshot> {
@@ -92,11 +115,12 @@ export class Files {
   }
 
   /** Writes the file, or removes it when `text` is `undefined`. Gives `"stale"` if it is no longer at `basis`. */
-  async write(path: string, text: string | undefined, options: WriteOptions = {}): Promise<FileChange | "stale"> {
+  async write(path: string, text: string | undefined, options: WriteOptions = {}): Promise<Written | "stale"> {
     const { basis, record, signal } = options;
     using _lock = await lockFiles([path], signal);
     if (!this.#remote) this.roots.requireFolderOf(path);
     const before = await this.#load(path, signal);
+    if (before.conflict) throw conflictIn(path);
     const version = versionOf(before.text ?? before.bytes);
     const wasCurrent = this.#isKnown(path, before);
     if (basis !== undefined && basis !== version) return "stale";
@@ -115,7 +139,24 @@ export class Files {
       throw new Failure("internal", `Cannot change "${path}", as the change could not be undone: ${messageOf(error)}`);
     }
     this.sightings.changed(path, { from: version, to: versionOf(after), wasCurrent });
-    return change;
+    return { change, reformatted: plainForm(after ?? "") !== plainForm(text?.toWellFormed() ?? "") };
+  }
+
+  /** Lets other code change a file on disk. Unsaved text is saved first, so that it is changed along with the rest. */
+  async changeOnDisk(path: string, work: () => Promise<void>, { whole, record, signal }: DiskChange): Promise<void> {
+    using _lock = await lockFiles([path], signal);
+    const before = await this.#load(path, signal);
+    if (before.conflict) throw conflictIn(path);
+    if (whole && !this.#isKnown(path, before)) throw changedSinceSeen(path);
+    const unsaved = !this.#remote && before.editor && before.text !== before.editor.saved;
+    const old = unsaved ? await this.#store(path, before, before.text ?? undefined, signal) : before.text;
+    // Not every editor saves what it is given.
+    if (unsaved && readFromDisk(path) !== old) writeToDisk(path, old ?? undefined);
+    await work();
+    const after = this.#remote ? old : readFromDisk(path);
+    if (after === old || after === null) return;
+    this.changedByUs(path, old, after);
+    await record(changeBetween(path, old, after));
   }
 
   #isKnown(path: string, { text, bytes, editor }: Content): boolean {
@@ -128,11 +169,13 @@ export class Files {
     const saved = bytes && decoded(bytes);
     // The editor knows nothing of other folders, and would drop the bytes that are not text.
     const suitsEditor = !bytes || (bytes.length <= MAX_READ_BYTES && !looksBinary(bytes));
-    const served = this.#remote || (this.#editor && suitsEditor && this.roots.contains(path));
-    if (!served || saved === null) return { text: saved, bytes };
-    const held = await this.#readInEditor(path, signal);
-    const text = held === undefined || saved === undefined ? held : inFormOf(saved, held);
-    return { text, bytes, editor: { text: held, saved } };
+    const editor = this.#remote || (suitsEditor && this.roots.contains(path)) ? this.#editor : undefined;
+    if (!editor || saved === null) return { text: saved, bytes };
+    let held: string | undefined;
+    const read = async (): Promise<string | undefined> => held = await this.#readInEditor(editor, path, signal);
+    const buffer = this.#remote ? { text: await read() } : await editor.buffers.reconcile(path, saved, read);
+    if (typeof buffer === "string") return { text: saved, bytes, conflict: buffer === "conflict" };
+    return { text: buffer.text, bytes, editor: { service: editor, text: held, saved } };
   }
 
   /** Returns the text that the file then has. */
@@ -144,7 +187,7 @@ export class Files {
   ): Promise<string | undefined> {
     const text = typeof content === "string" ? content : undefined;
     if (before.editor && text !== undefined && fitsInMessage(text)) {
-      return await this.#storeInEditor(path, before, text, signal);
+      return await this.#storeInEditor(before.editor.service, path, before, text, signal);
     }
     if (this.#remote) {
       const action = text === undefined ? "remove" : "write more than 8 MiB to";
@@ -157,14 +200,20 @@ export class Files {
     return text;
   }
 
-  async #storeInEditor(path: string, before: Content, text: string, signal?: AbortSignal): Promise<string> {
+  async #storeInEditor(
+    editor: EditorFiles,
+    path: string,
+    before: Content,
+    text: string,
+    signal?: AbortSignal,
+  ): Promise<string> {
     const [whole, shown] = [before.text ?? "", before.editor?.text ?? ""];
     // A model that writes a whole file gives no thought to its line ends.
-    const wanted = shown === whole ? text : inFormOf(whole, text);
+    const wanted = shown === whole || before.text === undefined ? text : inFormOf(whole, text);
     const sent = asEditorShows(wanted, { whole, shown });
     if (!this.#remote) Deno.mkdirSync(dirname(path), { recursive: true });
     try {
-      await abortable(this.#editor!.write(path, sent), signal);
+      await abortable(editor.write(path, sent), signal);
     } catch (error) {
       signal?.throwIfAborted();
       if (!this.#remote && isCutShort(path, sent)) writeToDisk(path, before.bytes ?? undefined);
@@ -172,17 +221,26 @@ export class Files {
     }
 
     // An editor may format as it saves, or not save at all.
-    const held = await this.#readInEditor(path, signal).catch(ignore) ?? wanted;
-    const result = plainForm(held) === plainForm(wanted) ? wanted : inFormOf(wanted, held);
+    const held = await this.#readInEditor(editor, path, signal).catch(ignore) ?? wanted;
     const saved = this.#remote ? undefined : readFromDisk(path);
-    if (saved && saved !== result && plainForm(saved) === plainForm(result)) writeToDisk(path, result);
+    const outcomes = saved === before.editor?.saved || typeof saved !== "string" ? [held] : [held, saved];
+    if (!this.#remote && outcomes.some((outcome) => isDamaged(plainForm(wanted), plainForm(outcome)))) {
+      writeToDisk(path, wanted);
+      editor.onDamage(path);
+      return wanted;
+    }
+    const result = plainForm(held) === plainForm(wanted) ? wanted : inFormOf(wanted, held);
+    if (saved && plainForm(saved) === plainForm(result)) {
+      if (saved !== result) writeToDisk(path, result);
+      editor.buffers.noteBase(path, result);
+    }
     return result;
   }
 
-  async #readInEditor(path: string, signal?: AbortSignal): Promise<string | undefined> {
+  async #readInEditor(editor: EditorFiles, path: string, signal?: AbortSignal): Promise<string | undefined> {
     const absent = (): boolean => !this.#remote && !stat(path);
     try {
-      const text = await abortable(this.#editor!.read(path), signal);
+      const text = await abortable(editor.read(path), signal);
       // Some editors give an empty buffer, or an error of their own, for a file that does not exist.
       return text === "" && absent() ? undefined : text;
     } catch (error) {
@@ -197,4 +255,9 @@ export class Files {
 function isCutShort(path: string, sent: string): boolean {
   const left = new TextDecoder().decode(readBytes(path) ?? undefined, { stream: true });
   return plainForm(sent).startsWith(plainForm(left));
+}
+
+function conflictIn(path: string): Failure {
+  const remedy = "ask the user to save it, or to drop the unsaved changes";
+  return new Failure("refused", `Cannot change "${path}" as it has changed both on disk and in the editor: ${remedy}`);
 }

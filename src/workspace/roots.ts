@@ -103,6 +103,15 @@ export function filePath(url: string): string | undefined {
   return unlessThrown(() => fileURLToPath(url));
 }
 
+/** Some editors encode nothing in a file's URI, so a `#`, `?` or `%` may be part of the name. The disk decides. */
+export function attachedPath(uri: string): string | undefined {
+  if (!uri.startsWith("file:")) return undefined;
+  const bare = uri.replace(/(\?(symbol|column)=[^#]*)?(#L\d+([:-]L?\d+)?)?$/, "");
+  const encoded = (characters: RegExp): string => bare.replace(characters, encodeURIComponent);
+  const readings = [encoded(/[#?]/g), encoded(/[#?%]/g), bare].flatMap((form) => filePath(form) ?? []);
+  return readings.find(exists) ?? readings[0];
+}
+
 /** On Windows, pi reads the drive in a path from Git Bash, WSL or Cygwin. */
 export function nativeDrive(path: string, os: string = Deno.build.os): string {
   const match = os === "windows" ? path.match(/^\/(?:mnt\/|cygdrive\/)?([a-z])(?:\/(.*))?$/i) : null;

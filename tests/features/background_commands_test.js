@@ -9,6 +9,8 @@ import { eventually, isAlive, ROOT, scenario } from "../support/world.ts";
 const FULL = { ...ZED, args: ["--permission-mode", "full-access"] };
 const GATED = "echo before; echo run >> runs; while [ ! -e go ]; do sleep 0.02; done; echo after; exit 5";
 
+const printed = ({ output }) => output.replace(/^\[Running in the background.*\n/, "");
+
 scenario("a background command streams after its turn, and the model hears of its end", {
   settings: { shellCommandPrefix: "echo prefix" },
 }, async (world) => {
@@ -20,7 +22,7 @@ scenario("a background command streams after its turn, and the model hears of it
   assert.match(await thread.ask("/tasks"), new RegExp(`${taskId}\` running`));
   world.write("go", "");
   await thread.sees(/terminal_exit/);
-  assert.deepEqual([thread.cards[0].output, thread.cards[0].exitCode, thread.cards[0].status], [
+  assert.deepEqual([printed(thread.cards[0]), thread.cards[0].exitCode, thread.cards[0].status], [
     "prefix\nbefore\nafter\n",
     5,
     "failed",
@@ -114,13 +116,13 @@ for (const reopen of ["load", "resume"]) {
     assert.equal(await thread.ask("/tasks"), tasks);
     world.write("go", "");
     await thread.sees(/terminal_exit/);
-    assert.deepEqual([thread.cards[0].id, thread.cards[0].output, thread.cards[0].exitCode, world.read("runs")], [
+    assert.deepEqual([thread.cards[0].id, printed(thread.cards[0]), thread.cards[0].exitCode, world.read("runs")], [
       first.cards[0].id,
       "before\nafter\n",
       5,
       "run\n",
     ]);
-    assert.deepEqual((await editor.load(first.id)).cards.map(({ output, exitCode }) => [output, exitCode]), [[
+    assert.deepEqual((await editor.load(first.id)).cards.map((card) => [printed(card), card.exitCode]), [[
       "before\nafter\n",
       5,
     ]]);

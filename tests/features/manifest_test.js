@@ -128,7 +128,7 @@ scenario("a mistake names the file, the key and what is allowed", async (world) 
 
 scenario("a manifest as people save it works", { files: { "team rules.md": "\uFEFFTeam rules" } }, async (world) => {
   const text =
-    "\uFEFF# Ours\r\n---\r\nversion: 1 # one\r\nmode:\r\nroots:\r\n  - id: a  \r\n    kind: local\r\n    paths:\r\n      skills:\r\n      # - none yet\r\n      agentsFiles:\r\n        - team rules.md\r\n        -\r\n\r\n";
+    '\uFEFF# Ours\r\n---\r\nversion: "1" # one\r\nmode:\r\nroots:\r\n  - id: a  \r\n    kind: local\r\n    paths:\r\n      skills:\r\n      # - none yet\r\n      agentsFiles:\r\n        - team rules.md\r\n        -\r\n\r\n';
   assert.match(await saw(world, await open(world, world.write("m.yaml", text))), /\\nTeam rules/);
   assert.equal(await (await open(world, world.write("m.yaml", "# Nothing yet\n"))).ask("Go"), "OK");
 });

@@ -113,7 +113,7 @@ scenario("!command and !!command run as in terminal pi", async (world) => {
   assert.deepEqual(thread.cards.map(({ output, exitCode }) => [output, exitCode]), [["shared-2\n", 0], [
     "private-2\n",
     3,
-  ], ["begun\n", null]]);
+  ], ["begun\n\n[Command aborted]\n", null]]);
   await thread.prompt([{ type: "resource_link", name: "a", uri: "file:///a" }, "! touch x"]);
   assert.match(world.modelSaw(), /shared-2/);
   assert.doesNotMatch(world.modelSaw(), /private/);
@@ -145,7 +145,7 @@ scenario("/undo reverts turn by turn, after a restart too, and tells the model",
   await thread.editor.kill();
   thread = await (await world.connect()).resume(thread.id);
 
-  assert.equal(await thread.ask("/diff"), "3 files changed.");
+  assert.equal(await thread.ask("/diff"), "3 files changed:\n\n- `a.txt`\n- `big.txt`\n- `new.txt`");
   assert.deepEqual(thread.cards[0].diffs[0], {
     type: "diff",
     path: world.path("a.txt"),

@@ -23,7 +23,7 @@ scenario("/undo takes up a file that it had to leave, and meanwhile goes on to e
   world.write("b", "mine");
   assert.match(await thread.ask("/undo"), /^Left.*\n\n.*`b`: it has changed since/);
   assert.match(await thread.ask("/undo"), /^Reverted.*\n\n.*`a`/);
-  assert.equal(await thread.ask("/diff"), "1 file changed.");
+  assert.equal(await thread.ask("/diff"), "1 file changed:\n\n- `b`");
   world.write("b", "pi");
   await thread.prompt("/undo");
   assert.deepEqual(world.filesIn(world.cwd), []);

@@ -65,7 +65,9 @@ for (const [name, options] of Object.entries(EDITORS)) {
 
       const second = await (await world.connect(options)).load(first.id);
       await second.sees("usage_update");
-      check("replay", second.editor.frames.slice(1));
+      // Zed is sent the commands again, as time passes.
+      const lists = second.editor.frames.filter(({ params }) => params?.update?.availableCommands);
+      check("replay", second.editor.frames.slice(1).filter((frame) => lists.indexOf(frame) < 1));
     },
   );
 }

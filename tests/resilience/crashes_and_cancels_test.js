@@ -49,7 +49,7 @@ scenario("a pi that dies fails the turn and its calls, and the next prompt resta
   const turn = thread.prompt("Run");
   const pids = await lingering(thread);
   process.kill(pid, "SIGKILL");
-  await assert.rejects(turn, (error) => error.data.kind === "pi_died" && /SIGKILL/.test(error.message));
+  await assert.rejects(turn, { code: -32603, message: /SIGKILL/ });
   assert.equal(thread.cards[0].status, "failed");
   await eventually(() => !pids.some(isAlive));
   assert.equal(await thread.ask("Again"), "OK");

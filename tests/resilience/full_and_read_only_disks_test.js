@@ -33,7 +33,7 @@ scenario("on a full disk a turn says so, and the session goes on once there is r
   world.model.says({ text: "Third" });
   await thread.prompt("Three");
   await thread.request("session/close");
-  assert.match((await thread.editor.load(thread.id)).text, /First.*Third/);
+  assert.match((await thread.editor.load(thread.id)).text, /First.*ENOSPC.*Third/s);
 });
 
 /** Mounts a small disk over a folder. Returns the editor's options, and how to reach and fill the disk from here. */

@@ -181,17 +181,6 @@ scenario(
   },
 );
 
-scenario("a session that is open in one adapter is refused to another, until that one is gone", async (world) => {
-  const thread = await world.open({ name: "First editor" });
-  await thread.prompt("Hi");
-  const other = await world.connect();
-  const holder = new RegExp(`First editor .*process ${(await thread.editor.request("_pi-acp/runtime-info")).pid}`);
-  await assert.rejects(other.load(thread.id), { message: holder });
-  await assert.rejects(other.request("session/delete", { sessionId: thread.id }), { message: holder });
-  await thread.editor.kill();
-  assert.deepEqual(said(await other.load(thread.id)), ["Hi", "OK"]);
-});
-
 const SWITCHER = `(pi) => pi.registerCommand("away", { handler: async (_, ctx) => void await ctx.newSession() })`;
 
 scenario("an extension may not switch sessions", { extensions: { switcher: SWITCHER } }, async (world) => {
@@ -206,7 +195,7 @@ scenario("a session whose folder is gone says so, and can be forked into another
   const cwd = join(world.dir, "gone");
   const sessionId = storeSession(world, [user("Remember the walrus"), assistant("Yes")], { cwd });
   const editor = await world.connect();
-  await assert.rejects(editor.load(sessionId, { cwd }), { message: /folder .*gone" is gone.*fork/ });
+  await assert.rejects(editor.load(sessionId, { cwd }), { message: /folder .*gone" no longer exists.*fork/ });
   await editor.thread((await editor.request("session/fork", { sessionId, cwd: world.cwd })).sessionId).prompt("Again");
   assert.match(world.modelSaw(), /walrus/);
 });

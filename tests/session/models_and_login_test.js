@@ -91,7 +91,7 @@ scenario("with no model a login is required, and the terminal login exits by its
     signal: AbortSignal.timeout(40_000),
   }).spawn();
   const keys = login.stdin.getWriter();
-  const replies = [[/part of a name/, "groq\r"], [/Enter .*key/i, "typed-key\r"]];
+  const replies = [[/Anthropic[^]*OpenAI/, "groq\r"], [/Enter .*key/i, "typed-key\r"]];
   let screen = "";
   for await (const text of login.stdout.pipeThrough(new TextDecoderStream())) {
     if (replies[0]?.[0].test(screen += text)) await keys.write(new TextEncoder().encode(replies.shift()[1]));

@@ -102,7 +102,10 @@ scenario("a command that times out says so", async (world) => {
   world.model.says(calls("bash", { command: "echo begun; sleep 600", timeout: 1 }));
   const thread = await world.open({ ...ZED, args: FULL });
   await thread.prompt("Build");
-  assert.deepEqual([thread.cards[0].status, thread.cards[0].output], ["failed", "begun\n"]);
+  assert.deepEqual([thread.cards[0].status, thread.cards[0].output], [
+    "failed",
+    "begun\n\n[Command timed out after 1 seconds]\n",
+  ]);
   assert.match(thread.cards[0].text, /timed out after 1 seconds/);
 });
 

@@ -69,9 +69,9 @@ scenario("a prompt takes images, embedded resources and links, and refuses anyth
     code: -32602,
     message: /"audio"/,
   });
-  await assert.rejects(thread.prompt({ type: "resource", resource: { uri: uri("a.bin"), blob: "AAD/" } }), {
+  await assert.rejects(thread.prompt({ type: "resource", resource: { uri: uri("a.bin"), blob: "not base64!" } }), {
     code: -32602,
-    message: /binary/,
+    message: /not base64/,
   });
   await assert.rejects(thread.prompt([]), { code: -32602, message: /empty/ });
   assert.equal(world.model.requests.length, 1);

@@ -61,7 +61,7 @@ export class AirView implements SessionDialect {
         this.#show(this.#record(event.failure, "warning", `${retryNotice(event).title}: ${event.failure.message}`));
         return true;
       case "failure":
-        if (!this.#records(event.failure)) return false;
+        if (!this.records(event.failure)) return false;
         this.#incident ??= { id: `${event.id}:error`, revision: 0 };
         this.#show(this.#record(event.failure, "error"));
         return true;
@@ -122,7 +122,7 @@ export class AirView implements SessionDialect {
   }
 
   withFailure<T extends object>(end: T, failure: Failure): T | undefined {
-    return this.#records(failure) ? withAir(end, { sessionFailure: this.#record(failure, "error") }) : undefined;
+    return this.records(failure) ? withAir(end, { sessionFailure: this.#record(failure, "error") }) : undefined;
   }
 
   replayEnded(): void {
@@ -130,7 +130,7 @@ export class AirView implements SessionDialect {
   }
 
   /** A lost login must be an error, which starts Air's login flow. */
-  #records({ kind }: Failure): boolean {
+  records({ kind }: Failure): boolean {
     return this.capabilities.has("sessionFailure") && kind !== "auth";
   }
 

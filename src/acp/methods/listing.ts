@@ -6,7 +6,7 @@ import type { Features } from "../../features/list.ts";
 import type { Stored } from "../../history/catalog.ts";
 import type { Host } from "../../session/host/host.ts";
 import { rename } from "../../session/host/library.ts";
-import { folderKey } from "../../workspace/roots.ts";
+import { exists, folderKey } from "../../workspace/roots.ts";
 import type { Dialect, Listing } from "../dialect.ts";
 import { invalid } from "../wire/errors.ts";
 import { absolutePath } from "../wire/from_acp.ts";
@@ -31,7 +31,12 @@ export async function listSessions(
 
   const positionOf = (stored: Stored): Position => [listing.timeOf(stored), stored.id];
   const projects = cwd ? [cwd, ...await listing.relatives?.(cwd) ?? []] : undefined;
+  // Such an editor offers every row, and can open none whose folder is gone.
+  const inUse = new Set(host.open.map(({ workplace }) => workplace.project));
+  const canOpen = (folder: string): boolean =>
+    !host.editor.can.loadsInOwnFolder || Boolean(cwd) || inUse.has(folder) || exists(folder);
   const matches = storedSessions(host, projects)
+    .filter((stored) => canOpen(stored.cwd))
     .filter((stored) => archived === "include" || stored.archived === (archived === "only"))
     .filter((stored) => !after || compare(positionOf(stored), after) > 0)
     .sort((a, b) => compare(positionOf(a), positionOf(b)));

@@ -1,7 +1,8 @@
 /** Tool cards in ACP v1. A command's output goes to a drawn terminal if the editor has one, and else into the card. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { Throttle } from "../../base/async.ts";
-import { fence, fitsInMessage, stripAnsi, tail } from "../../base/text.ts";
+import { code, escapeMarkdown, fence, fitsInMessage, stripAnsi, tail } from "../../base/text.ts";
+import { textOf } from "../../history/summary.ts";
 import { type Card, type EventOf, isOver } from "../../session/events.ts";
 import { type FileChange, textPairs } from "../../workspace/changes.ts";
 import type { Dialect } from "../dialect.ts";
@@ -25,9 +26,10 @@ export class V1Cards {
 
   show({ card, changed, first }: EventOf<"tool">): void {
     const ends = Boolean(changed.status) && isOver(card);
+    if (!first) this.#explainInTerminal(card, changed);
     let call: acp.ToolCallUpdate = {
       toolCallId: card.id,
-      ...toAcp.cardFields(changed),
+      ...this.#fields(card, changed),
       status: changed.status === "cancelled" ? "failed" : changed.status,
       content: ends || toAcp.changesContent(changed) ? this.#content(card) : undefined,
       rawOutput: ends && card.exitCode !== undefined ? { exitCode: card.exitCode } : undefined,
@@ -74,11 +76,25 @@ export class V1Cards {
   forPermission(card: Card): acp.ToolCallUpdate {
     const command = card.terminal && !this.#drawn(card) ? [textBlock(fence(card.title, "sh"))] : [];
     const content = [...command, ...this.#content(card)];
-    return this.dialect.card({ toolCallId: card.id, ...toAcp.cardFields(card), status: "pending", content }, card);
+    return this.dialect.card({ toolCallId: card.id, ...this.#fields(card, card), status: "pending", content }, card);
   }
 
   forget(): void {
     for (const id of [...this.#outputs.keys()]) this.#drop(id);
+  }
+
+  #fields({ kind }: Card, changed: Partial<Card>): Omit<acp.ToolCallUpdate, "toolCallId"> {
+    const { title } = changed;
+    const escapes = title && this.profile.markdownTitles && kind !== "execute";
+    return toAcp.cardFields(escapes ? { ...changed, title: escapeMarkdown(title) } : changed);
+  }
+
+  #explainInTerminal(card: Card, { content, task }: Partial<Card>): void {
+    if (!this.profile.onlyTerminalText || !this.#drawn(card)) return;
+    const note = task?.state === "running"
+      ? `Running in the background. To end it: /tasks stop ${task.taskId}`
+      : textOf(content);
+    if (note) this.terminal({ type: "output", card, text: `${task ? "" : "\n"}[${note}]\n` });
   }
 
   #drop(id: string): void {
@@ -93,8 +109,9 @@ export class V1Cards {
   #content(card: Card): acp.ToolCallContent[] {
     const terminalId = card.editorTerminal ?? (this.#drawn(card) ? card.id : undefined);
     const child = this.profile.childSessions && this.dialect.standardSubagents ? card.task?.sessionId : undefined;
+    const named = this.profile.namelessDiffs && (card.changes.length > 1 || card.name === "diff");
     return [
-      ...card.changes.flatMap((change) => this.#diffs(change)),
+      ...card.changes.flatMap((change) => [...named ? [textBlock(code(change.path))] : [], ...this.#diffs(change)]),
       ...terminalId ? [{ type: "terminal" as const, terminalId }] : this.#outputText(card),
       ...child ? [{ type: "session" as const, sessionId: child }] : [],
       ...toAcp.cardContent(card),

@@ -4,6 +4,7 @@ import type { PermissionRequest } from "../../session/editor.ts";
 import type { CommandInfo, EventOf, Notice, Options } from "../../session/events.ts";
 import { MAX_HELD_NOTICES, omittedNotices } from "../../session/output/output.ts";
 import type { OpenSession } from "../dialect.ts";
+import { withLoginRemedy } from "../wire/errors.ts";
 import type { Json } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
 import { V1Cards } from "./v1_cards.ts";
@@ -86,15 +87,18 @@ export class V1View extends View<acp.SessionUpdate> {
       this.#omittedNotices = 0;
       return this.tellParent(state.phase);
     }
-    // With no prompt to fail, the error has to be shown.
-    const failure = state.outcome?.reason === "error" && !state.prompted ? state.outcome.failure : undefined;
-    if (failure && !this.own.takes({ type: "failure", id: crypto.randomUUID(), failure })) {
-      this.show({
-        type: "notice",
-        notice: { severity: "error", title: "The turn failed", description: failure.message },
-      });
-    }
+    const failure = state.outcome?.reason === "error" ? state.outcome.failure : undefined;
+    const event = failure && { type: "failure" as const, id: crypto.randomUUID(), failure };
+    // With no prompt to fail, this is all that the user gets.
+    if (event && !state.prompted) this.show(event);
+    else if (event && failure.endsTurn && !this.own.records(failure)) this.failure(event);
     this.#inTurn = false;
+  }
+
+  /** An editor's banner goes away, may lack the message, and is not stored. So the thread gets the cause too. */
+  protected override failure({ id, failure }: EventOf<"failure">): void {
+    const title = withLoginRemedy(failure, this.profile);
+    this.aside(`${id}:error`, [{ type: "text", text: toAcp.noticeText({ severity: "error", title }) }]);
   }
 
   protected override notice(notice: Notice): void {

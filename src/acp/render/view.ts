@@ -82,8 +82,9 @@ export abstract class View<Own extends object = never> {
       case "rewound":
         return event.messageIds.forEach((id) => this.#cursor(id, false));
       case "failure":
+        return this.failure(event);
       case "goal":
-        return; // The protocol has no place for these.
+        return; // The protocol has no place for it.
     }
   }
 
@@ -109,6 +110,9 @@ export abstract class View<Own extends object = never> {
     const sessionUpdate = role === "agent" ? "agent_message_chunk" : "agent_thought_chunk";
     this.stream("", role + messageId, text, (text) => ({ sessionUpdate, messageId, content: { type: "text", text } }));
   }
+
+  /** v2 tells of one only as its turn ends. */
+  protected failure(_event: EventOf<"failure">): void {}
 
   protected notice(notice: Notice): void {
     this.send({ sessionUpdate: "notice", ...notice });

@@ -17,12 +17,14 @@ const CODES = new Map<FailureKind, number>([
 export function toRequestError(error: unknown, profile: Profile | undefined): RequestError {
   if (error instanceof RequestError) return error;
   const { kind, message, data } = toFailure(error);
-  const remedy = kind === "auth" && !profile?.terminalAuth ? `. To log in, run: ${commandLine(loginCommand())}` : "";
-  const line = message.trim().replace(/\s*\n\s*/g, " | ") || "Unknown error";
-  return new RequestError(CODES.get(kind) ?? -32603, (remedy ? line.replace(/\.$/, "") : line) + remedy, {
-    kind,
-    ...data,
-  });
+  const line = withLoginRemedy({ kind, message }, profile).trim().replace(/\s*\n\s*/g, " | ") || "Unknown error";
+  return new RequestError(CODES.get(kind) ?? -32603, line, profile?.printsErrorData ? undefined : { kind, ...data });
+}
+
+/** An editor that cannot open the login itself has to be told the command. */
+export function withLoginRemedy({ kind, message }: Pick<Failure, "kind" | "message">, profile?: Profile): string {
+  if (kind !== "auth" || profile?.terminalAuth) return message;
+  return `${message.replace(/\.?\s*$/, "")}. To log in, run: ${commandLine(loginCommand())}`;
 }
 
 export function invalid(message: string, data?: Record<string, unknown>): Failure {

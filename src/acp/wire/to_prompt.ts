@@ -1,11 +1,12 @@
 /** Turns the editor's content blocks into a prompt. @module */
+import { pathToFileURL } from "node:url";
 import { basename } from "node:path";
 import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
 import { commandIn, type Prompt } from "../../session/turn/prompt.ts";
-import { filePath } from "../../workspace/roots.ts";
 import type { Dialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
+import { attachmentOf, placeOf } from "./attachments.ts";
 import { invalid } from "./errors.ts";
 import { isObject } from "./meta.ts";
 
@@ -28,13 +29,9 @@ export function toPrompt(
     throw invalid("Cannot read the prompt as it is not a list of content blocks");
   }
   const prompt: Prompt = { text: "", typed: "", images: [], blocks: [] };
+  const warnings: string[] = prompt.warnings = [];
   const parts: Part[] = [];
   const attachments: string[] = [];
-  const addImage = (data: string, mimeType: string): void => {
-    const image = { type: "image" as const, data: required(data), mimeType: required(mimeType) };
-    prompt.images.push(image);
-    prompt.blocks.push(image);
-  };
   const addLink = (uri: string, name = basename(placeOf(required(uri)))): void => {
     parts.push({ text: placeOf(required(uri)), typed: name, isText: false });
     prompt.blocks.push({ type: "resource_link", uri, name: required(name) });
@@ -44,24 +41,36 @@ export function toPrompt(
     prompt.blocks.push({ type: "text", text });
   };
 
+  const addFile = (uri: string, text: string): void => {
+    addLink(uri);
+    attachments.push(`<file path=${JSON.stringify(placeOf(uri))}>\n${required(text)}\n</file>`);
+  };
+  const addBytes = (uri: string, base64: string): void => {
+    const attachment = attachmentOf(required(base64), uri);
+    if (attachment.form === "text") return addFile(uri, attachment.text);
+    if (attachment.form === "file") {
+      warnings.push(`The model cannot be sent ${basename(attachment.path)} itself, so it gets the file's path`);
+      return addLink(pathToFileURL(attachment.path).href);
+    }
+    const image = { type: "image" as const, data: attachment.data, mimeType: attachment.mimeType };
+    prompt.images.push(image);
+    prompt.blocks.push(image);
+  };
+
   for (const block of content as ContentBlock[]) {
     if (block.type === "text") addText(block.text);
-    else if (block.type === "image") addImage(block.data, block.mimeType);
-    else if (block.type === "resource_link") addLink(block.uri, block.name);
+    else if (block.type === "image") {
+      addBytes(block.uri || `pasted:${required(block.mimeType).replace("/", ".")}`, block.data);
+    } else if (block.type === "resource_link") addLink(block.uri, block.name);
     else if (block.type === "skill" && profile.version === 2) {
       addText(`/skill:${required(block.name).replace(/^skill:/, "")} `);
     } else if (block.type !== "resource") {
       throw invalid(
         `Cannot take "${block.type}" content in a prompt: send text, images, embedded resources or resource links`,
       );
-    } else if (required(block.resource?.uri) && "blob" in block.resource && isImage(block.resource.mimeType)) {
-      addImage(block.resource.blob, block.resource.mimeType);
-    } else {
-      addLink(block.resource.uri);
-      attachments.push(
-        `<file path=${JSON.stringify(placeOf(block.resource.uri))}>\n${resourceText(block.resource)}\n</file>`,
-      );
-    }
+    } else if (required(block.resource?.uri) && "blob" in block.resource) {
+      addBytes(block.resource.uri, block.resource.blob);
+    } else addFile(block.resource.uri, Object(block.resource).text);
   }
 
   const texts = parts.filter(({ isText, typed }) => isText && typed.trim());
@@ -73,9 +82,9 @@ export function toPrompt(
     // pi ends a command's name only at a space.
     const rest = commanding.text.replace(commanding.typed.trim(), "").trim();
     const line = `/${prompt.command.name} ${prompt.command.args}${commanding.text.match(/ +$/)?.[0] ?? ""}`;
-    const others = [joined(parts.slice(0, from), "text"), rest].filter(Boolean);
-    prompt.text = [joined([{ ...commanding, text: line }, ...parts.slice(from + 1)], "text"), ...others, ...attachments]
-      .join("\n\n").trimEnd();
+    prompt.text = joined([{ ...commanding, text: line }, ...parts.slice(from + 1)], "text").trimEnd();
+    const others = parts.filter((part) => part !== commanding).map(({ text }) => text.trim());
+    prompt.attachments = [...others, rest, ...attachments].filter(Boolean);
   } else prompt.text = [joined(parts, "text"), ...attachments].join("\n\n");
   if (!prompt.text.trim() && prompt.images.length === 0) throw invalid("Cannot send an empty prompt");
   return prompt;
@@ -88,30 +97,6 @@ function joined(parts: Part[], form: "text" | "typed"): string {
     if (!previous || /\s/.test(previous[form].at(-1) ?? " ") || /^\s/.test(part[form])) return part[form];
     return (previous.isText && part.isText ? "\n\n" : " ") + part[form];
   }).join("");
-}
-
-/** A file's URI becomes a path that pi's tools can open. */
-function placeOf(uri: string): string {
-  const path = uri.startsWith("file:") ? filePath(uri) : undefined;
-  const lines = uri.match(/#L(\d+)(?:[:-]L?(\d+))?$/);
-  return path ? path + (lines ? ` (lines ${lines[1]}-${lines[2] ?? lines[1]})` : "") : uri;
-}
-
-function isImage(mimeType: unknown): mimeType is string {
-  return String(mimeType).startsWith("image/");
-}
-
-function resourceText(resource: v1.EmbeddedResourceResource): string {
-  if ("text" in resource) return required(resource.text);
-  try {
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(Uint8Array.fromBase64(resource.blob));
-    if (!text.includes("\0") && !text.startsWith("%PDF")) return text;
-  } catch {
-    // Refused below, like any other binary content.
-  }
-  throw invalid(
-    `Cannot take the binary resource "${resource.uri}" in a prompt: attach text or an image, or send a link to it`,
-  );
 }
 
 /** The SDK checks a prompt's blocks, but not those of steering. */

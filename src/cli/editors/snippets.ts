@@ -35,6 +35,7 @@ function codeCompanion(words: string[]): string {
           defaults = { mcpServers = {}, timeout = 20000 },
           parameters = {
             protocolVersion = 1,
+            clientInfo = { name = "CodeCompanion.nvim", version = "1.0.0" },
             clientCapabilities = { fs = { readTextFile = true, writeTextFile = true } },
           },
           handlers = {

@@ -8,12 +8,14 @@ import { ignore, Throttle } from "../../base/async.ts";
 import { remove, writeAtomically } from "../../base/disk.ts";
 import { messageOf } from "../../base/failure.ts";
 import { lineSplitter } from "../../base/lines.ts";
+import { isAlive } from "../../base/processes.ts";
 import { type RunningCommand, startCommand } from "../../workspace/command.ts";
 import { OutputTail } from "./output_tail.ts";
 import type { FromRunner, RunnerJob, TaskOutcome, TaskStatus } from "./runner_protocol.ts";
 
 const SEND_EVERY_MS = 30;
 const SAVE_EVERY_MS = 1000;
+const WATCH_EVERY_MS = 500;
 
 export async function runTask(): Promise<never> {
   const job: RunnerJob = await new Response(Deno.stdin.readable).json();
@@ -43,6 +45,9 @@ export async function runTask(): Promise<never> {
     adapter = undefined;
     orphanTimer = setTimeout(() => stop({ state: "stopped", note: "No editor came back for it" }), job.orphanMs);
   };
+
+  const editorHasQuit = (): boolean => !adapter && job.editorPid !== undefined && !isAlive(job.editorPid);
+  setInterval(() => editorHasQuit() && stop({ state: "stopped", note: "The editor has quit" }), WATCH_EVERY_MS);
 
   const server = createServer((socket) => {
     clearTimeout(orphanTimer);

@@ -15,6 +15,8 @@ export interface RunnerJob {
   timeoutMs?: number;
   /** How long the command may go on with no adapter attached. */
   orphanMs: number;
+  /** With no adapter attached, the command ends when this process does. */
+  editorPid?: number;
 }
 
 export interface TaskOutcome {

@@ -1,12 +1,13 @@
 /** The adapter's side of a background command. Invariant: only a live connection, never a stored pid, stops anything. @module */
 import { join } from "node:path";
-import { ignore, MAX_TIMER_MS } from "../../base/async.ts";
+import { ignore, MAX_TIMER_MS, onAbort } from "../../base/async.ts";
 import { ifExists, readJson } from "../../base/disk.ts";
 import { ownEnvironment } from "../../base/environment.ts";
 import { lineSplitter } from "../../base/lines.ts";
 import { killTree } from "../../base/processes.ts";
 import { RUNNER_FLAG, selfCommand } from "../../base/self.ts";
 import type { ShellLaunch } from "../../channel/protocol.ts";
+import { editorProcess } from "./editor_process.ts";
 import type { FromRunner, RunnerJob, TaskFiles, TaskOutcome, TaskStatus } from "./runner_protocol.ts";
 import type { TaskRun } from "./task.ts";
 
@@ -18,7 +19,7 @@ export async function startRunner(launch: ShellLaunch, files: TaskFiles, timeout
     ? `\\\\.\\pipe\\pier-${crypto.randomUUID()}`
     : join(Deno.makeTempDirSync({ prefix: "pier-task-" }), "s");
   const timeoutMs = timeoutSeconds && Math.min(timeoutSeconds * 1000, MAX_TIMER_MS);
-  const job: RunnerJob = { launch, socket, files, timeoutMs, orphanMs: ORPHAN_MS };
+  const job: RunnerJob = { launch, socket, files, timeoutMs, orphanMs: ORPHAN_MS, editorPid: editorProcess() };
   const [file, ...args] = selfCommand([RUNNER_FLAG]);
   const options = { args, cwd: launch.cwd, clearEnv: true, env: ownEnvironment(), detached: true };
   const runner = new Deno.Command(file, { ...options, stdin: "piped", stdout: "piped", stderr: "null" }).spawn();
@@ -53,7 +54,9 @@ export function followRunner(files: TaskFiles, run: TaskRun): Promise<TaskOutcom
     };
     socket.on("data", lineSplitter((line) => receive(JSON.parse(line))));
     socket.on("connect", () => run.signal.aborted ? stop() : run.signal.addEventListener("abort", stop));
+    onAbort(run.handedOver, () => socket.destroy());
     socket.on("error", ignore).on("close", () => {
+      if (run.handedOver?.aborted) return;
       outcome ??= stored(pid !== undefined);
       // The runner died a moment ago, so the group that it named is still the command's.
       if (pid && outcome.state === "interrupted") killTree(pid);

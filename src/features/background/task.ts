@@ -9,6 +9,8 @@ import type { TaskOutcome } from "./runner_protocol.ts";
 export interface TaskRun {
   /** Aborts when the task is to stop. */
   signal: AbortSignal;
+  /** Aborts when another Pier is to follow it instead. It then gets no outcome here. */
+  handedOver?: AbortSignal;
   output(text: string): void;
   backlog(): Promise<void> | undefined;
 }
@@ -21,6 +23,7 @@ export class Task {
   /** How many calls are waiting for the outcome. If there are none, the model has to be told of it. */
   waiters = 0;
   done: Promise<void> = Promise.resolve();
+  readonly handOver: AbortController = new AbortController();
   readonly #stop = new AbortController();
 
   constructor(public record: TaskRecord) {}

@@ -39,7 +39,10 @@ const STATUS = TASK.extend({
 const MAX_WAIT_SECONDS = 86_400;
 const STOP_WAIT_MS = 5000;
 
-export function taskTools(tasks: TaskControl, { self, workplace }: Needs<"self" | "workplace">): FeatureTool[] {
+export function taskTools(
+  tasks: TaskControl,
+  { pi, self, workplace }: Needs<"pi" | "self" | "workplace">,
+): FeatureTool[] {
   const spawnAgent = defineTool({
     name: "spawn_agent",
     description: "Hand a self-contained job to a subagent, which works in the background with your tools and a fresh " +
@@ -53,7 +56,7 @@ export function taskTools(tasks: TaskControl, { self, workplace }: Needs<"self" 
     description:
       "Start a long shell command, such as a server or a build, and go on working. You are told when it ends.",
     schema: SHELL,
-    action: ({ command }) => commandAction(workplace.territory, "bash", command),
+    action: ({ command }) => commandAction(workplace.territory, pi.info.shell, command),
     run: async ({ card, input, signal }) => jsonResult(handle(await tasks.startShell(card, input, signal))),
   });
   return [

@@ -140,6 +140,11 @@ export class Tasks implements Feature, TaskControl {
     this.#restored = this.all.filter(({ running }) => running);
   }
 
+  handOver(): void {
+    for (const task of this.all) task.handOver.abort();
+    this.#tasks.clear();
+  }
+
   opened(): void {
     for (const task of this.#restored.splice(0)) {
       if (!task.card) this.#showAgain(task);
@@ -240,15 +245,18 @@ export class Tasks implements Feature, TaskControl {
       task.output.add(text);
       if (text && task.card?.terminal) out.show({ type: "output", card: task.card, text });
     };
-    task.follow(work({ signal: task.signal, output, backlog: () => editor.backlog() }), () => {
-      journal.appendOrWarn("task", task.record);
-      out.show({ type: "task", task: task.record, first: false });
-      this.#updateCard(task, endOfCard(task.record, task.note));
-      if (self.closed) return;
-      self.showState();
-      void this.others.usage.report();
-      if (task.waiters === 0) conversation.tell(newsOf(task)).catch(ignore);
-    });
+    task.follow(
+      work({ signal: task.signal, handedOver: task.handOver.signal, output, backlog: () => editor.backlog() }),
+      () => {
+        journal.appendOrWarn("task", task.record);
+        out.show({ type: "task", task: task.record, first: false });
+        this.#updateCard(task, endOfCard(task.record, task.note));
+        if (self.closed) return;
+        self.showState();
+        void this.others.usage.report();
+        if (task.waiters === 0) conversation.tell(newsOf(task)).catch(ignore);
+      },
+    );
   }
 
   #updateCard({ card }: Task, fields: Partial<Card>): void {

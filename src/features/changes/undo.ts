@@ -20,9 +20,9 @@ async function undo(parts: Parts, signal: AbortSignal): Promise<string> {
   if (!records) return "There are no file edits to undo. Shell commands cannot be undone.";
   const reverted: FileChange[] = [];
   const left = await eachRevertible(parts, records, async (path, { before, after }) => {
-    const change = await parts.workplace.files.write(path, before, { basis: versionOf(after), signal });
-    if (change === "stale") throw new Error("it has changed since");
-    reverted.push(change);
+    const written = await parts.workplace.files.write(path, before, { basis: versionOf(after), signal });
+    if (written === "stale") throw new Error("it has changed since");
+    reverted.push(written.change);
   });
   await parts.journal.append("undo", { turn: records[0].turn, left: [...left.keys()] }).catch((error) => {
     throw new Failure("internal", `${plural(reverted.length, "file")} reverted, but: ${messageOf(error)}`);

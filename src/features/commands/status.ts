@@ -9,6 +9,8 @@ import type { Resources } from "../resources/resources.ts";
 import type { Title } from "../title.ts";
 
 const CHANGELOG_RELEASES = 3;
+/** Outside the terminal, some extensions use a widget to send JSON to a program that knows them. */
+const IS_DATA = /^(\w+: ?)?\[?\{"/;
 
 type Parts = Needs<"choices" | "conversation" | "editor" | "out" | "pi" | "self" | "turns" | "workplace">;
 
@@ -43,7 +45,7 @@ export function statusCommands(parts: Parts, { mcp, resources, title }: Others):
       const [key, text] = event.method === "setStatus"
         ? [event.statusKey, event.statusText]
         : [event.widgetKey, event.widgetLines?.join(" ")];
-      if (text) statuses.set(key, oneLine(stripAnsi(text), 200));
+      if (text && !IS_DATA.test(text)) statuses.set(key, oneLine(stripAnsi(text), 200));
       else statuses.delete(key);
     },
 

@@ -1,8 +1,9 @@
 /** With pi's `read` withdrawn, the model still needs skills and images, which the IDE cannot give it. @module */
-import { extname } from "node:path";
+
 import * as z from "zod";
 import { stat } from "../../base/disk.ts";
 import { Failure } from "../../base/failure.ts";
+import { imageTypeOf } from "../../base/images.ts";
 import { readAction } from "../../permissions/action.ts";
 import { defineTool, type FeatureTool, textResult } from "../../session/tool.ts";
 import { readFromDisk } from "../../workspace/disk_files.ts";
@@ -11,15 +12,7 @@ import type { IdeParts } from "./project.ts";
 
 export const SKILL_READER = "read_skill_or_image";
 
-const IMAGES = new Map(
-  Object.entries({
-    ".png": "image/png",
-    ".jpg": "image/jpeg",
-    ".jpeg": "image/jpeg",
-    ".gif": "image/gif",
-    ".webp": "image/webp",
-  }),
-);
+const IMAGE = /\.(png|jpe?g|gif|webp)$/i;
 const PATH = z.object({ path: z.string() });
 const MAX_BYTES = { image: 20 * 1024 * 1024, text: 256 * 1024 };
 
@@ -32,18 +25,20 @@ export function skillReader(parts: IdeParts): FeatureTool {
     action: (input) => readAction(parts.workplace.territory, "read", input),
     async run({ input }) {
       const path = parts.workplace.roots.resolve(input.path);
-      const mimeType = IMAGES.get(extname(realPath(path)).toLowerCase());
+      const isImage = IMAGE.test(realPath(path));
       const inSkill = parts.workplace.territory.skills.some((place) => isWithin(realPath(place), realPath(path)));
       if (
-        !mimeType && !inSkill && (parts.workplace.roots.contains(path) || !parts.workplace.territory.isReadable(path))
+        !isImage && !inSkill && (parts.workplace.roots.contains(path) || !parts.workplace.territory.isReadable(path))
       ) {
         throw new Failure("refused", `Cannot read "${path}" with this tool: use the IDE's`);
       }
       const info = stat(path);
-      if (!info?.isFile || info.size > MAX_BYTES[mimeType ? "image" : "text"]) {
+      if (!info?.isFile || info.size > MAX_BYTES[isImage ? "image" : "text"]) {
         throw new Failure("refused", `Cannot read "${path}" as it is missing or too large`);
       }
-      if (mimeType) return { content: [{ type: "image", data: (await Deno.readFile(path)).toBase64(), mimeType }] };
+      const bytes = await Deno.readFile(path);
+      const mimeType = imageTypeOf(bytes);
+      if (mimeType) return { content: [{ type: "image", data: bytes.toBase64(), mimeType }] };
       return textResult(readFromDisk(path) ?? "This file is not text.");
     },
   });

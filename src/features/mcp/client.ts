@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import {
+  type AuthProvider,
   type CallToolResult,
   Client,
   type ElicitRequestURLParams,
@@ -15,6 +16,7 @@ import { NAME, VERSION } from "../../base/self.ts";
 import type { Input } from "../../channel/protocol.ts";
 import type { McpServer } from "../../session/setup.ts";
 import type { Caller, CallOptions, McpParts } from "./caller.ts";
+import { mendTools } from "./schemas.ts";
 import { type Route, routeTo } from "./transports.ts";
 
 /** The only revision that MCP-over-ACP carries. */
@@ -22,6 +24,8 @@ const STATELESS_REVISION = "2026-07-28";
 const URL_ELICITATION_REQUIRED = -32042;
 const CONNECT_MS = 60_000;
 const CLOSE_MS = 300;
+
+export { SignIn } from "./sign_in.ts";
 
 export interface LinkEvents {
   toolsChanged(tools: Tool[]): void;
@@ -40,11 +44,11 @@ export class McpLink {
   #open = false;
   #checking = false;
 
-  constructor(server: McpServer, parts: McpParts, private readonly events: LinkEvents) {
+  constructor(server: McpServer, parts: McpParts, private readonly events: LinkEvents, signIn?: AuthProvider) {
     const { forms, urls } = parts.editor.can;
     this.#name = server.name;
     this.#owner = parts;
-    this.#route = routeTo(server, parts, () => this.#caller());
+    this.#route = routeTo(server, parts, () => this.#caller(), signIn);
     this.client = new Client({ name: NAME, version: VERSION }, {
       capabilities: {
         roots: {},
@@ -76,12 +80,19 @@ export class McpLink {
     const stopListening = onAbort(signal, () => void this.close());
     try {
       await this.client.connect(this.#route.transport, { timeout: CONNECT_MS, signal });
+      const { transport } = this.#route;
+      const { onmessage } = transport;
+      transport.onmessage = (message, ...rest) => {
+        if ("result" in message) mendTools(message.result);
+        onmessage?.(message, ...rest);
+      };
       if (this.client.getServerCapabilities()?.tools) {
         this.tools = (await this.client.listTools({}, { timeout: CONNECT_MS, signal })).tools;
       }
     } catch (error) {
       await this.close();
-      throw new Error(this.#explained(messageOf(error)));
+      const status = Object(error).status ?? Object(error).data?.status;
+      throw new Error(this.#explained(messageOf(error).replace(/:?\s*$/, status ? ` (status ${status})` : "")));
     } finally {
       stopListening();
     }

@@ -8,6 +8,7 @@ import type { McpServer } from "../../session/setup.ts";
 import type { CallOptions, McpParts } from "./caller.ts";
 import { McpLink } from "./client.ts";
 import { hide, secretsOf } from "./secrets.ts";
+import { SignIn } from "./sign_in.ts";
 
 const RETRY_MS = { first: 500, most: 30_000 };
 /** A link that lasted this long was a success, so the back-off starts again. */
@@ -23,6 +24,7 @@ export class Connection {
   product = "";
   #life = new AbortController();
   #failures = 0;
+  #signIn?: SignIn;
   #retry?: ReturnType<typeof setTimeout>;
 
   /** @param routes The ways to reach it, in the order to try them. */
@@ -35,6 +37,11 @@ export class Connection {
 
   get tools(): Tool[] {
     return this.link?.tools ?? [];
+  }
+
+  /** How the server wants to be used, in its own words. */
+  get instructions(): string | undefined {
+    return this.#withoutCredentials(this.link?.client.getInstructions()?.trim());
   }
 
   /** Tries now, unless it is connected or trying. */
@@ -67,13 +74,19 @@ export class Connection {
     clearTimeout(this.#retry);
     this.#life.abort();
     this.#life = new AbortController();
-    this.link = this.connecting = this.problem = undefined;
+    this.link =
+      this.connecting =
+      this.problem =
+      this.#signIn =
+        undefined;
     this.#failures = 0;
     await Promise.all([link?.close(), connecting]);
   }
 
   async #attempt(signal: AbortSignal): Promise<void> {
-    const { McpLink } = await import("./client.ts");
+    const { McpLink, SignIn } = await import("./client.ts");
+    const done = (): unknown => Promise.resolve(this.connecting).then(() => signal.aborted || this.connect());
+    if ("url" in this.server && !signal.aborted) this.#signIn ??= new SignIn(this.server, this.parts, { signal, done });
     const problems: string[] = [];
     // A command that is only a fallback may be a heavy one, so it is not run at every retry.
     const routes = this.routes.filter((route, index) => index === 0 || route.type !== "stdio" || this.#failures <= 1);
@@ -87,7 +100,7 @@ export class Connection {
             if (Date.now() - since > STABLE_MS) this.#failures = 0;
             this.#failed(reason);
           },
-        });
+        }, this.#signIn);
         await link.connect(signal);
         if (signal.aborted) return await link.close().catch(ignore);
         Object.assign(this, { link, problem: undefined, product: link.client.getServerVersion()?.name ?? "" });
@@ -108,15 +121,15 @@ export class Connection {
 
   /** A server, or an HTTP library, may quote what it was given. */
   #redacted(text: string): string {
-    return hide(secretsOf(this.server, "error"), text).replace(
+    return hide([...this.#signIn?.secrets ?? [], ...secretsOf(this.server, "error")], text).replace(
       /(https?:\/\/)(?:[^\s/]*@)?([^\s?)]*)(?:\?[^\s)]*)?/g,
       "$1$2",
     );
   }
 
   #withoutCredentials<T>(result: T): T {
-    const secrets = secretsOf(this.server, "result");
-    if (secrets.length === 0) return result;
+    const secrets = [...this.#signIn?.secrets ?? [], ...secretsOf(this.server, "result")];
+    if (secrets.length === 0 || result === undefined) return result;
     return JSON.parse(JSON.stringify(result, (_key, part) => typeof part === "string" ? hide(secrets, part) : part));
   }
 }

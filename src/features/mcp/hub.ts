@@ -1,6 +1,6 @@
 /** The editor's MCP servers, as a feature. Subagents share the connections of the session above them. @module */
 import { abortable, within } from "../../base/async.ts";
-import { code, escapeMarkdown, oneLine, plural } from "../../base/text.ts";
+import { code, escapeMarkdown, fence, oneLine, plural } from "../../base/text.ts";
 import type { Needs } from "../../session/context.ts";
 import type { Feature } from "../../session/feature.ts";
 import type { McpServer } from "../../session/setup.ts";
@@ -13,6 +13,8 @@ import { describeMcpCall, serverTools } from "./server_tools.ts";
 export const FIRST_PROMPT_WAIT_MS = 5000;
 /** Past this many tools, the model finds those of the largest servers by search. */
 export const MAX_LISTED_TOOLS = 40;
+
+const MAX_INSTRUCTIONS = 8000;
 
 /** Servers that another feature presents in its own way. */
 export interface SpecialServers {
@@ -93,6 +95,15 @@ export class McpHub implements Feature {
   }
 
   readonly describe = describeMcpCall;
+
+  loadout: Feature["loadout"] = () => {
+    const texts = this.connections.flatMap(({ server, instructions }) =>
+      instructions
+        ? `The MCP server ${JSON.stringify(server.name)} says:\n${fence(instructions.slice(0, MAX_INSTRUCTIONS))}`
+        : []
+    );
+    return { sections: { editor_mcp_servers: texts.join("\n\n") } };
+  };
 
   /** Lines of Markdown for `/mcp`. */
   servers(): string[] {

@@ -2,18 +2,20 @@
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import { sha256 } from "../../base/disk.ts";
-import type { Input, ToolResult } from "../../channel/protocol.ts";
+import { unlessThrown } from "../../base/failure.ts";
+import { imageTypeOf } from "../../base/images.ts";
+import type { Input, ToolDeclaration, ToolResult } from "../../channel/protocol.ts";
 import { plainAction } from "../../permissions/action.ts";
 import type { Card } from "../../session/events.ts";
 import { defineTool, type FeatureTool, NO_ARGUMENTS, type ToolRun } from "../../session/tool.ts";
 import { withHint } from "../../session/transcript/cards.ts";
+import { decoded, looksBinary } from "../../workspace/disk_files.ts";
 import type { Caller, CallOptions } from "./caller.ts";
 import type { Connection } from "./connection.ts";
 
 /** The longest name that every provider takes. */
 const NAME_LENGTH = 64;
 const MAX_RESULT_LENGTH = 100_000;
-const VIEWABLE = /^image\/(png|jpeg|gif|webp)$/;
 
 const RESOURCE = z.object({ uri: z.string() });
 
@@ -60,11 +62,8 @@ export function serverTools(connection: Connection, caller: Caller, taken: Set<s
   return [...tools, listing, reading];
 }
 
-export function declarationOf(
-  { name, title, description, inputSchema }: Pick<Tool, "name" | "description" | "title"> & { inputSchema: Input },
-): Pick<FeatureTool, "description" | "parameters"> {
-  const { $schema: _dialect, ...schema } = inputSchema;
-  return { description: description || title || name, parameters: { type: "object", properties: {}, ...schema } };
+export function declarationOf({ name, title, description, inputSchema }: Tool): Omit<ToolDeclaration, "name"> {
+  return { description: description || title || name, parameters: inputSchema };
 }
 
 /** A name that providers accept. One that is too long, or taken, ends in a hash. */
@@ -106,9 +105,11 @@ export function describeMcpCall(name: string, input: Input | undefined): Partial
 function blockOf(block: ContentBlock): ToolResult["content"][number] {
   const text = (text: string): ToolResult["content"][number] => ({ type: "text", text });
   const binary = (data: string, mimeType = "application/octet-stream"): ToolResult["content"][number] => {
-    if (VIEWABLE.test(mimeType)) return { type: "image", data, mimeType };
-    if (/^text\/|json|xml/.test(mimeType)) return text(new TextDecoder().decode(Uint8Array.fromBase64(data)));
-    return text(`[${mimeType} content that cannot be shown]`);
+    const bytes = unlessThrown(() => Uint8Array.fromBase64(data)) ?? new Uint8Array();
+    const imageType = imageTypeOf(bytes);
+    if (imageType && imageType !== "image/bmp") return { type: "image", data, mimeType: imageType };
+    const readable = !looksBinary(bytes) && mimeType !== "application/pdf" && decoded(bytes);
+    return text(readable || `[${mimeType} content that cannot be shown]`);
   };
   switch (block.type) {
     case "text":

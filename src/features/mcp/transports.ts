@@ -1,5 +1,6 @@
 /** The ways to reach an MCP server. @module */
 import {
+  type AuthProvider,
   type JSONRPCMessage,
   SSEClientTransport,
   StreamableHTTPClientTransport,
@@ -32,11 +33,11 @@ export interface Route {
   release(): void;
 }
 
-export function routeTo(server: McpServer, parts: McpParts, caller: () => Caller): Route {
+export function routeTo(server: McpServer, parts: McpParts, caller: () => Caller, authProvider?: AuthProvider): Route {
   const plain = (transport: Transport): Route => ({ transport, lastWords: () => "", release() {} });
   if (server.type === "acp") return plain(overAcp(server.serverId, parts, caller));
   if (server.type === "stdio") return overStdio(server, parts);
-  const options = { requestInit: { headers: server.headers }, fetch: fetchAsUser };
+  const options = { requestInit: { headers: server.headers }, fetch: fetchAsUser, authProvider };
   return plain(
     new (server.type === "http" ? StreamableHTTPClientTransport : SSEClientTransport)(new URL(server.url), options),
   );

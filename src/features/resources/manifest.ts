@@ -53,7 +53,7 @@ const httpRoot = z.strictObject({
 
 export const manifestSchema = z.strictObject({
   $schema: z.string().optional(),
-  version: z.literal(1).default(1),
+  version: z.literal([1, "1"]).default(1),
   mode: z.enum(["local", "overlay", "none"]).default("local").describe(
     "none works in a temporary folder, not the editor's",
   ),
@@ -99,7 +99,7 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
     case "unrecognized_keys":
       return `has no key "${issue.keys.join('", "')}" (allowed: ${keysOf(issue.inst as z.ZodObject)})`;
     case "invalid_value":
-      return `must be ${issue.values.join(" or ")}`;
+      return `must be ${[...new Set(issue.values.map(String))].join(" or ")}`;
     case "invalid_type":
       return issue.input === undefined
         ? "is required"

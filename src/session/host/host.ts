@@ -2,10 +2,9 @@
 import { ignore, Lane, onAbort } from "../../base/async.ts";
 import { stat } from "../../base/disk.ts";
 import { homeDir } from "../../base/environment.ts";
-import { Failure, folderGone, sessionNotFound } from "../../base/failure.ts";
+import { Failure, folderGone, messageOf, sessionNotFound } from "../../base/failure.ts";
 import { Catalog, type Stored } from "../../history/catalog.ts";
 import { SessionFolders } from "../../history/folders.ts";
-import { lockSession } from "../../history/lock.ts";
 import { lastRecord } from "../../history/records.ts";
 import { readSessionFile, type SessionFile } from "../../history/session_file.ts";
 import type { Launch, PiLauncher } from "../../pi/launcher.ts";
@@ -18,6 +17,7 @@ import type { FeatureSet } from "../feature.ts";
 import type { SessionHandle } from "../handle.ts";
 import { Session, type SessionHost } from "../session.ts";
 import type { SessionSettings, Setup } from "../setup.ts";
+import { Leases } from "./leases.ts";
 import { Providers } from "./providers.ts";
 import { Sleep } from "./sleep.ts";
 
@@ -41,8 +41,9 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   readonly children = new Map<string, Session<F>>();
   /** Told when a session opens, closes or changes state. */
   readonly watchers = new Set<(session: SessionHandle<F>, ending?: Ending) => void>();
+  readonly leases: Leases;
   readonly #launcher: PiLauncher;
-  readonly #open = new Map<string, { session: Session<F>; lock: Disposable }>();
+  readonly #open = new Map<string, Session<F>>();
   readonly #opening = new Set<Session<F>>();
   readonly #lanes = new Map<string, Lane>();
   readonly #sleep: Sleep;
@@ -52,19 +53,20 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
     this.settings = settings;
     this.createFeatures = createFeatures;
     this.#launcher = launcher;
+    this.leases = new Leases(editor, async (id) => await this.#find(id)?.handOver());
     this.folders = new SessionFolders(settings.piArgs);
     this.catalog = new Catalog(this.folders);
     this.#sleep = new Sleep(settings.idleSleep * 60_000);
   }
 
   get open(): SessionHandle<F>[] {
-    return [...this.#open.values()].map(({ session }) => session).filter((session) => !session.closed);
+    return [...this.#open.values()].filter((session) => !session.closed);
   }
 
   readonly find: (id: string) => SessionHandle<F> | undefined = (id) => this.#find(id);
 
   #find(id: string): Session<F> | undefined {
-    const session = this.#open.get(id)?.session;
+    const session = this.#open.get(id);
     return session?.closed ? undefined : session;
   }
 
@@ -124,7 +126,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
           : new Failure("auth", "Cannot start a session as no model has a credential");
       }
       if (modelsProblem) session.out.notify("warning", "Some of pi's models did not load", modelsProblem);
-      return lockSession(session.id, this.editor.can.name);
+      await this.leases.take(session.id);
     });
   }
 
@@ -136,21 +138,23 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   ): Promise<SessionHandle<F>> {
     return this.inOrder(id, async () => {
       const open = this.#find(id);
-      if (open) return await this.#reuse(open, setup, beforeReplay);
+      if (open) return await this.#reuse(open, this.#inFolder(open.workplace.project, setup), beforeReplay);
       const stored = this.stored(id, setup.cwd);
+      await this.leases.take(id);
       using held = new DisposableStack();
-      const lock = held.use(lockSession(id, this.editor.can.name));
+      held.defer(() => this.isOpen(id) || this.leases.release(id));
       const file = readSessionFile(stored.path);
-      checkFolder(stored.cwd, setup, file);
-      return await this.#admit({ setup, file }, signal, async (session) => {
+      const own = this.#inFolder(stored.cwd, setup, file);
+      return await this.#admit({ setup: own, file }, signal, async (session) => {
         // pi starts while the editor reads.
         const starting = session.setUp();
         starting.catch(ignore);
         if (beforeReplay) await new Promise(setImmediate).then(beforeReplay).then(() => session.replay(file));
         await starting;
         await session.choices.fallBack();
-        held.move();
-        return lock;
+        if (own.elsewhere) {
+          session.out.notify("warning", `This thread belongs to ${own.cwd}, and goes on working there`);
+        }
       });
     });
   }
@@ -164,15 +168,15 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
 
   /** `close`, for a job that already has its turn. */
   async closeNow(id: string): Promise<void> {
-    const entry = this.#open.get(id);
-    if (!entry) return;
-    using _lock = entry.lock;
+    const session = this.#open.get(id);
+    if (!session) return;
     try {
-      await entry.session.close();
+      await session.close();
     } finally {
       this.#open.delete(id);
-      this.#sleep.forget(entry.session);
-      for (const watcher of this.watchers) watcher(entry.session);
+      this.leases.release(id);
+      this.#sleep.forget(session);
+      for (const watcher of this.watchers) watcher(session);
     }
   }
 
@@ -239,7 +243,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   async #admit(
     options: { setup: Setup; file?: SessionFile },
     signal: AbortSignal,
-    start: (session: Session<F>) => Promise<Disposable>,
+    start: (session: Session<F>) => Promise<void>,
   ): Promise<Session<F>> {
     if (this.#open.size + this.#opening.size >= MAX_SESSIONS) {
       throw new Failure("refused", `Cannot open more than ${MAX_SESSIONS} sessions at once: close one first`);
@@ -249,8 +253,8 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
     this.#opening.add(session);
     const stopListening = onAbort(signal, () => void session.close());
     try {
-      const lock = await start(session);
-      this.#open.set(session.id, { session, lock });
+      await start(session);
+      this.#open.set(session.id, session);
       if (session.closed) {
         await this.closeNow(session.id);
         throw new Failure("cancelled", "The request was cancelled");
@@ -267,30 +271,33 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   }
 
   async #reuse(session: Session<F>, setup: Setup, beforeReplay?: () => void): Promise<Session<F>> {
-    const replay = beforeReplay !== undefined;
-    checkFolder(session.workplace.project, setup);
-    if (!replay && JSON.stringify(setup) === JSON.stringify(session.workplace.setup)) return session;
-    await session.turns.inOrder(async () => {
-      // The replay will show whatever a restart finds in the file.
-      if (replay) session.out.hold("unannounced");
-      try {
-        await session.setUp({ setup });
-        const file = replay ? session.journal.read() : undefined;
-        if (replay) session.out.dropHistory();
-        beforeReplay?.();
-        if (file) await session.replay(file);
-      } catch (error) {
-        session.out.release("unannounced");
-        throw error;
-      }
-    });
+    if (!beforeReplay && JSON.stringify(setup) === JSON.stringify(session.workplace.setup)) return session;
+    const { turns, out } = session;
+    const isBusy = !turns.idle;
+    // The replay will show whatever a restart finds in the file.
+    if (beforeReplay) out.hold("unannounced");
+    const settingUp = turns.inOrder(() => session.setUp({ setup }));
+    try {
+      // A turn may take hours, or wait for an answer that the editor can give only once it has the session.
+      if (isBusy) {
+        settingUp.catch((error) => out.notify("warning", "The session keeps its old set-up", messageOf(error)));
+      } else await settingUp;
+      if (beforeReplay) await session.showAgain(beforeReplay);
+    } catch (error) {
+      out.release("unannounced");
+      throw error;
+    }
     return session;
   }
-}
 
-function checkFolder(cwd: string, setup: Setup, file?: SessionFile): void {
-  if (file && !stat(cwd) && !lastRecord("workspace", file.entries)?.remote) throw folderGone("open the session", cwd);
-  if (folderKey(cwd) === folderKey(setup.cwd)) return;
-  const remedy = "fork it to work elsewhere";
-  throw new Failure("invalid", `Cannot open the session in "${setup.cwd}" as it belongs to "${cwd}": ${remedy}`);
+  /** The set-up for a session that belongs to `cwd`. */
+  #inFolder(cwd: string, setup: Setup, file?: SessionFile): Setup {
+    if (file && !stat(cwd) && !lastRecord("workspace", file.entries)?.remote) throw folderGone("open the session", cwd);
+    if (folderKey(cwd) === folderKey(setup.cwd)) return setup;
+    if (this.editor.can.loadsInOwnFolder && stat(cwd)) {
+      return { ...setup, cwd, additionalDirectories: [], elsewhere: true };
+    }
+    const remedy = "fork it to work elsewhere";
+    throw new Failure("invalid", `Cannot open the session in "${setup.cwd}" as it belongs to "${cwd}": ${remedy}`);
+  }
 }

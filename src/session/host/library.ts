@@ -25,7 +25,7 @@ export function rename<F extends FeatureSet>(
     const open = host.find(id);
     if (open) return await renameOpen(open.features, title).then(() => title);
     const { path } = host.stored(id);
-    using _lock = lockSession(id, host.editor.can.name);
+    using _lock = await lockSession(id, host.editor.can.name);
     appendEntries(path, [{ type: "session_info", name: title }, draftOf("title", { title, byUser: true })]);
     return title;
   });
@@ -41,7 +41,7 @@ export function setArchived<F extends FeatureSet>(host: Host<F>, id: string, arc
     if (open && !open.pi.file) return;
     if (host.stored(id, open?.workplace.project).archived === archived) return;
     if (open && !archived) return await open.journal.append("archive", { archived });
-    using _lock = lockSession(id, host.editor.can.name);
+    using _lock = await lockSession(id, host.editor.can.name);
     const stored = host.stored(id);
     if (archived) await endLeftovers(host, stored);
     appendEntries(stored.path, [draftOf("archive", { archived })]);
@@ -54,7 +54,7 @@ export async function moveSessionToTrash<F extends FeatureSet>(host: Host<F>, id
   await host.inOrder(id, async () => {
     const stored = host.catalog.find(id, cwd);
     if (!stored) return;
-    using _lock = lockSession(id, host.editor.can.name);
+    using _lock = await lockSession(id, host.editor.can.name);
     await endLeftovers(host, stored);
     moveToTrash(stored);
   });

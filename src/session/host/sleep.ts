@@ -2,10 +2,9 @@
 import { MAX_TIMER_MS } from "../../base/async.ts";
 import { logFailure } from "../../base/log.ts";
 import { isRunning } from "../../base/processes.ts";
-import type { TaskRecord } from "../../history/records.ts";
 import type { Needs } from "../context.ts";
 
-type Sleeper = Needs<"asker" | "pi" | "turns"> & { tasks: TaskRecord[]; sleep(): Promise<void> };
+type Sleeper = Needs<"pi"> & { idle: boolean; sleep(): Promise<void> };
 
 const KEPT_AWAKE = 3;
 
@@ -35,7 +34,9 @@ export class Sleep {
 
   #sweep(): void {
     for (const [session, used] of this.#candidates()) {
-      if (Date.now() - used >= this.idleMs && !hasWork(session)) {
+      if (
+        Date.now() - used >= this.idleMs && session.idle && ![...session.pi.running?.children ?? []].some(isRunning)
+      ) {
         session.sleep().catch(logFailure("put a session to sleep"));
       }
     }
@@ -46,8 +47,4 @@ export class Sleep {
   #candidates(): [Sleeper, number][] {
     return [...this.#used].slice(0, -KEPT_AWAKE).filter(([session]) => !session.pi.asleep);
   }
-}
-
-function hasWork({ turns, asker, tasks, pi }: Sleeper): boolean {
-  return !turns.idle || asker.pending || tasks.length > 0 || [...pi.running?.children ?? []].some(isRunning);
 }

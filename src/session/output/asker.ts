@@ -22,6 +22,9 @@ type Asking = [signal?: AbortSignal] | [signal: AbortSignal, origin: "background
 export class Asker {
   readonly #open = new Set<AbortController>();
 
+  /** Aborts when the editor has lost the questions that it was showing. */
+  #shown = new AbortController();
+
   constructor(private readonly parts: Parts) {}
 
   get pending(): boolean {
@@ -56,6 +59,11 @@ export class Asker {
     return await asked.catch(ignore) ?? { action: "cancel" };
   }
 
+  askAgain(): void {
+    this.#shown.abort();
+    this.#shown = new AbortController();
+  }
+
   withdrawAll(): void {
     for (const question of this.#open) question.abort();
   }
@@ -63,7 +71,7 @@ export class Asker {
   async #ask<T>(ask: (signal: AbortSignal) => Promise<T>, [outer, origin]: Asking): Promise<T> {
     const { out, turns } = this.parts;
     // The subagent that asks has it among its own open questions.
-    if (outer && origin === "background") return await abortable(out.audible, outer).then(() => ask(outer));
+    if (outer && origin === "background") return await this.#untilAnswered(ask, outer);
     if (this.#open.size >= MAX_OPEN_QUESTIONS) {
       out.notify("warning", `A question was declined as ${MAX_OPEN_QUESTIONS} are already open`);
       throw new Failure("refused", "Too many open questions");
@@ -75,10 +83,21 @@ export class Asker {
     try {
       await abortable(out.audible, signal);
       turns.setBlocked(true);
-      return await abortable(ask(signal), signal);
+      return await this.#untilAnswered(ask, signal);
     } finally {
       this.#open.delete(question);
       if (!this.pending) turns.setBlocked(false);
+    }
+  }
+
+  async #untilAnswered<T>(ask: (signal: AbortSignal) => Promise<T>, signal: AbortSignal): Promise<T> {
+    await abortable(this.parts.out.audible, signal);
+    const attempt = AbortSignal.any([signal, this.#shown.signal]);
+    try {
+      return await abortable(ask(attempt), attempt);
+    } catch (error) {
+      if (signal.aborted || !attempt.aborted) throw error;
+      return await this.#untilAnswered(ask, signal);
     }
   }
 }

@@ -2,25 +2,26 @@
  * A session's events on their way to the editor. It holds them back while the editor would drop them, and lets them go in order.
  * Invariant: all that is left out is either superseded, or marked as missing. @module
  */
-import { plural, tail } from "../../base/text.ts";
+import { plural } from "../../base/text.ts";
 import type { TaskRecord } from "../../history/records.ts";
 import type { Notice, SessionEvent, WorkState } from "../events.ts";
+import { EventLog } from "./event_log.ts";
 
 /** Even an editor that drops output between turns takes these at any time. */
 const STATUS_EVENTS = new Set<SessionEvent["type"]>(["options", "commands", "title", "usage"]);
 /** Only these can come without end. The rest grows no faster than the session itself. */
 export const MAX_HELD_NOTICES = 100;
-const MAX_HELD_OUTPUT = 256 * 1024;
-const SKIPPED = "\n[Output skipped]\n";
+/** What a replay would show of a turn. The rest is state, which is sent apart. */
+const HISTORY_EVENTS = new Set<SessionEvent["type"]>(["text", "user", "aside", "compaction", "plan", "proposal"]);
 
 /** Why events are held: the editor has not been given the session yet, or it listens only during a prompt. */
 export type Hold = "unannounced" | "between_turns";
 
 export class Output {
   readonly #holds = new Set<Hold>(["unannounced"]);
-  #held: SessionEvent[] = [];
-  /** By card, its last held event, into which a later one of that kind is merged. */
-  readonly #lastOfCard = new Map<string, SessionEvent>();
+  #held = new EventLog();
+  /** The turn under way, of which pi's file has only a part. */
+  #turn?: EventLog;
   #notices = 0;
   #audible = Promise.withResolvers<void>();
 
@@ -34,10 +35,18 @@ export class Output {
     return this.#audible.promise;
   }
 
+  /** The events of the turn under way, to show again. */
+  get turnSoFar(): SessionEvent[] {
+    return this.#turn?.events.map((event) => event.type === "user" ? { ...event, typed: false } : { ...event }) ?? [];
+  }
+
   show(event: SessionEvent): void {
-    if (this.#holds.size === 0 || (!this.#holds.has("unannounced") && STATUS_EVENTS.has(event.type))) {
-      this.deliver(event);
-    } else if (!this.#merge(event)) this.#keep(event);
+    const turn = this.#turn;
+    const ofItsCard = "card" in event && (("first" in event && event.first) || turn?.hasCard(event.card.id));
+    if (
+      ofItsCard || HISTORY_EVENTS.has(event.type) || (event.type === "task" && turn?.hasCard(event.task.toolCallId))
+    ) turn?.add(event);
+    this.#pass(event);
   }
 
   /** Answers a slash command. */
@@ -50,6 +59,7 @@ export class Output {
   }
 
   showState(state: WorkState, background: TaskRecord[]): void {
+    this.#turn = state.phase === "idle" ? undefined : this.#turn ?? new EventLog();
     const listening = state.phase !== "idle" && state.prompted;
     // The state goes first, so that the editor has a turn to put the held output into.
     if (listening && this.#holds.has("between_turns")) this.deliver({ type: "state", state, background: [] });
@@ -60,8 +70,9 @@ export class Output {
 
   /** Forgets the held events that a replay is about to show anyway. */
   dropHistory(): void {
-    this.#held = this.#held.filter(({ type }) => type === "notice" || STATUS_EVENTS.has(type));
-    this.#lastOfCard.clear();
+    const { events } = this.#held;
+    this.#held = new EventLog();
+    for (const event of events) if (event.type === "notice" || STATUS_EVENTS.has(event.type)) this.#held.add(event);
   }
 
   hold(reason: Hold): void {
@@ -71,12 +82,12 @@ export class Output {
 
   release(reason: Hold): void {
     if (!this.#holds.delete(reason)) return;
-    const events = this.#held.splice(0);
+    const { events } = this.#held;
+    this.#held = new EventLog();
     // They stay counted while they stay held.
     const omitted = Math.max(0, this.#notices - MAX_HELD_NOTICES);
     this.#notices = 0;
-    this.#lastOfCard.clear();
-    for (const event of events) this.show(event);
+    for (const event of events) this.#pass(event);
     this.#notices += omitted;
     if (this.#holds.size > 0) return;
     this.#notices = 0;
@@ -84,28 +95,10 @@ export class Output {
     this.#audible.resolve();
   }
 
-  #merge(event: SessionEvent): boolean {
-    const last = "card" in event ? this.#lastOfCard.get(event.card.id) : this.#held.at(-1);
-    if (event.type === "text" && last?.type === "text" && last.id === event.id && last.role === event.role) {
-      last.text += event.text;
-    } else if (event.type === "output" && last?.type === "output") {
-      const text = last.text + event.text;
-      last.text = text.length > 2 * MAX_HELD_OUTPUT ? SKIPPED + tail(text, MAX_HELD_OUTPUT) : text;
-    } else if (event.type === "tool" && last?.type === "tool" && !last.first && !event.changed.status) {
-      Object.assign(last.card, event.changed);
-      Object.assign(last.changed, event.changed);
-    } else return false;
-    return true;
-  }
-
-  #keep(event: SessionEvent): void {
-    if (event.type === "notice" && ++this.#notices > MAX_HELD_NOTICES) return;
-    // A card goes on changing, and must be shown as it was.
-    const copy = event.type === "tool"
-      ? { ...event, card: { ...event.card }, changed: { ...event.changed } }
-      : { ...event };
-    this.#held.push(copy);
-    if ("card" in copy) this.#lastOfCard.set(copy.card.id, copy);
+  #pass(event: SessionEvent): void {
+    const isFree = this.#holds.size === 0 || (!this.#holds.has("unannounced") && STATUS_EVENTS.has(event.type));
+    if (isFree) this.deliver(event);
+    else if (event.type !== "notice" || ++this.#notices <= MAX_HELD_NOTICES) this.#held.add(event);
   }
 }
 

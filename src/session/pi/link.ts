@@ -24,6 +24,7 @@ const NOT_STARTED: Description = {
   resources: { extensions: [], skills: [], prompts: [], contextFiles: [] },
   packageDir: "",
   quietStartup: true,
+  shell: "bash",
 };
 
 export interface LinkOwner {
@@ -31,6 +32,8 @@ export interface LinkOwner {
   launch(launch: Launch, listener: PiListener): Promise<PiProcess>;
   /** pi's folder and arguments, apart from those that name the session, and where a new session goes. */
   plan(): Launch & { folder: string };
+  /** Takes the session back, if it has been handed over. */
+  claim(): Promise<void>;
   busy(): boolean;
   /** A pi has taken over. It must not wait for the link. */
   started(pi: PiProcess, previous: Description | undefined): Promise<void>;
@@ -96,7 +99,10 @@ export class PiLink {
       if (file) appendEntries(file, [{ type: "custom", ...entry }]);
     };
     if (this.#running && this.busy) return Promise.try(write, this.#running);
-    return this.#lane.run(async () => write(await this.#fresh()));
+    return this.#lane.run(async () => {
+      await this.owner.claim();
+      await write(await this.#fresh());
+    });
   }
 
   async describe(): Promise<void> {
@@ -120,15 +126,29 @@ export class PiLink {
     });
   }
 
-  /** Gives up pi until it is next needed. */
+  /** Gives up pi until it is next needed. What this pi has written must not pass for another program's. */
   sleep(): Promise<void> {
-    return this.#lane.run(() => this.#stop());
+    return this.#lane.run(() => this.#retire());
+  }
+
+  /** The same, and lets another process have the file, unless there is work by then. */
+  handOver(isIdle: () => boolean, release: () => void): Promise<void> {
+    return this.#lane.run(async () => {
+      if (isIdle()) await this.#retire();
+      if (isIdle()) release();
+    });
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     await this.#starting?.kill(new Failure("cancelled", "The session was closed"));
-    await this.sleep();
+    await this.#lane.run(() => this.#stop());
+  }
+
+  async #retire(): Promise<void> {
+    const pi = await this.#fresh();
+    await pi?.stop();
+    if (pi) this.noteWritten();
   }
 
   /** The running pi, unless the file has moved on without it. A pi that appends past a torn line loses history. */
@@ -151,7 +171,8 @@ export class PiLink {
   }
 
   async #start(): Promise<PiProcess> {
-    const owner = this.owner;
+    const { owner } = this;
+    await owner.claim();
     const { file, info: before } = this;
     if (this.#closed) throw new Failure("cancelled", "The session was closed");
     const unseen = file && this.#size() > this.#seenBytes ? this.#unseen().ids : [];

@@ -19,9 +19,7 @@ export function piListener(parts: Parts): PiListener {
     event(event, pi) {
       parts.transcript.live(event);
       if (event.type === "message_update") return;
-      if (event.type === "message_start" && event.message.role === "assistant") {
-        parts.workplace.files.sightings.catchUp();
-      }
+      parts.workplace.observe(event);
       parts.turns.observe(event);
       for (const feature of parts.hooks) feature.piEvent?.(event, pi);
     },
@@ -52,9 +50,20 @@ function extensionCalls(parts: Parts): PiListener["calls"] {
     async writeFile({ id, path, text, basis }, signal) {
       const { files, roots } = parts.workplace;
       const record = (change: FileChange): Promise<void> => parts.edits.record(change, id);
-      const change = await files.write(roots.resolve(path), text, { basis, record, signal });
-      return change === "stale" ? change : "written";
+      const written = await files.write(roots.resolve(path), text, { basis, record, signal });
+      if (written === "stale") return written;
+      return written.reformatted ? "reformatted" : "written";
     },
+    changeOnDisk({ id, path, whole }, signal) {
+      const { files, roots } = parts.workplace;
+      const work = async (): Promise<void> => await parts.pi.running?.extension.call("runHeld", { id });
+      return files.changeOnDisk(roots.resolve(path), work, {
+        whole,
+        signal,
+        record: (change) => parts.edits.record(change, id),
+      });
+    },
+    drawn: (drawing) => parts.transcript.drawn(drawing),
 
     output({ id, text }) {
       parts.cards.output(id, text);

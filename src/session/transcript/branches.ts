@@ -4,8 +4,8 @@ import { Failure } from "../../base/failure.ts";
 import type { Input } from "../../channel/protocol.ts";
 import { asRecord } from "../../history/records.ts";
 import type { SessionFile } from "../../history/session_file.ts";
-import { textOf } from "../../history/summary.ts";
-import { filePath } from "../../workspace/roots.ts";
+import { asTyped, textOf } from "../../history/summary.ts";
+import { attachedPath } from "../../workspace/roots.ts";
 import { namesIn } from "../../workspace/sightings.ts";
 import { MessageIds } from "./message_ids.ts";
 
@@ -26,7 +26,7 @@ export function messagesOf(branch: SessionEntry[]): StoredMessage[] {
   return branch.flatMap((entry, index) => {
     const id = ids.ofEntry(entry) ?? "";
     if (entry.type !== "message" || (entry.message.role !== "user" && entry.message.role !== "assistant")) return [];
-    return [{ id, role: entry.message.role, text: textOf(entry.message.content), entryId: entry.id, index }];
+    return [{ id, role: entry.message.role, text: asTyped(textOf(entry.message.content)), entryId: entry.id, index }];
   });
 }
 
@@ -68,7 +68,8 @@ export function filesSeenIn(branch: SessionEntry[]): Map<string, number> {
     }
     const result = message?.role === "toolResult" && !message.isError ? message : undefined;
     const { path, command, offset, limit } = (result && inputs.get(result.toolCallId)) ?? {};
-    const attached = asRecord("prompt", entry)?.content?.map((block) => "uri" in block && filePath(block.uri)) ?? [];
+    const attached = asRecord("prompt", entry)?.content?.map((block) => "uri" in block && attachedPath(block.uri)) ??
+      [];
     const whole = result?.toolName === "write" || (result?.toolName === "read" && !limit && Number(offset ?? 1) <= 1);
     for (const name of [path, ...attached, ...typeof command === "string" ? namesIn(command) : []]) {
       if (typeof name !== "string" || (times.has(name) && !whole)) continue;

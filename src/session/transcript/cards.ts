@@ -45,10 +45,12 @@ export function describeCall(roots: Roots, name: string, input: Input | undefine
   return { kind, title: `${verb} ${object(roots.display(path), input)}`, locations: [{ path, line }] };
 }
 
-/** For a tool that we know nothing of, its first text argument says most. */
-export function withHint(title: string, input: Input | undefined): string {
-  const hint = Object.values(input ?? {}).find((value) => typeof value === "string" && value.trim());
-  return hint ? `${title}: ${oneLine(hint as string, 80)}` : title;
+/** For a tool that we know nothing of: its first text argument, and any command that it is given. */
+export function withHint(title: string, input: Input = {}): string {
+  const texts = Object.entries(input).filter(([, value]) => typeof value === "string" && value.trim());
+  const shown = texts.filter(([name], index) => index === 0 || /^(command|cmd|script|code)$/i.test(name));
+  const hints = shown.map(([, value], index) => oneLine(String(value), index === 0 && shown.length > 1 ? 40 : 200));
+  return hints.length > 0 ? `${title}: ${hints.join(" ")}` : title;
 }
 
 export function describeCommand(roots: Roots, input: Input | undefined): Partial<Card> {

@@ -38,6 +38,10 @@ export class OpenCards {
     return this.#open.entries().find(([, { card }]) => card.id === cardId)?.[0];
   }
 
+  forgetIds(): void {
+    this.#uses.clear();
+  }
+
   /** Takes the next card id for one of pi's ids. */
   claimId(callId: string): string {
     const uses = (this.#uses.get(callId) ?? 0) + 1;

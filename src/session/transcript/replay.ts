@@ -4,10 +4,11 @@ import type { AgentMessage } from "../../channel/pi_types.ts";
 import { changeReader } from "../../history/change_store.ts";
 import { asRecord, recordsOf, type TaskRecord } from "../../history/records.ts";
 import type { SessionFile } from "../../history/session_file.ts";
-import { isRefusal, providerFailure } from "../../pi/failures.ts";
+import { asTyped } from "../../history/summary.ts";
+import { answerFailure, isRefusal } from "../../pi/failures.ts";
 import type { Card, SessionEvent } from "../events.ts";
 import { blocksOf, type Describer, type OpenCards } from "./open_cards.ts";
-import { Transcript } from "./transcript.ts";
+import { LOOSE_DRAWING, Transcript } from "./transcript.ts";
 
 export interface ReplayOptions {
   show?(event: SessionEvent): void;
@@ -30,6 +31,8 @@ export async function replay(file: SessionFile, { show, backlog, describer, afte
   const transcript = new Transcript((event) => showing && show(event), describer);
   const { cards } = transcript;
   const typed = new Map(recordsOf("prompt", branch).map(({ messageId, content }) => [messageId, content]));
+  const drawings = new Map(recordsOf("drawing", branch).map((drawing) => [drawing.messageId, drawing]));
+  separateCalls(branch);
   let failure: SessionEvent | undefined;
   const endCalls = async (ended: (Card | undefined)[]): Promise<void> => {
     for (const card of ended) if (card && showing) await afterCall(card);
@@ -47,7 +50,9 @@ export async function replay(file: SessionFile, { show, backlog, describer, afte
     showing ||= from?.(entry) ?? true;
 
     if (message?.role === "user") {
-      const stored = blocksOf(message.content);
+      const stored = blocksOf(message.content).map((block) =>
+        "text" in block ? { ...block, text: asTyped(block.text) } : block
+      );
       const content = typed.get(id)?.concat() ?? [];
       const images = stored.filter(({ type }) => type === "image");
       if (showing) show({ type: "user", id, content: content.length ? [...content, ...images] : stored, typed: false });
@@ -56,9 +61,7 @@ export async function replay(file: SessionFile, { show, backlog, describer, afte
       transcript.assistant(id, message);
       // An error that a retry got past is no failure of the turn.
       const failed = message.stopReason === "error" && !isRefusal(message);
-      failure = failed
-        ? { type: "failure", id, failure: providerFailure(message.errorMessage ?? "Unknown error") }
-        : undefined;
+      failure = failed ? { type: "failure", id, failure: answerFailure(message) } : undefined;
     } else if (message?.role === "toolResult") {
       await endCalls([cards.finish(message.toolCallId, message)]);
     } else if (message?.role === "bashExecution") {
@@ -71,10 +74,14 @@ export async function replay(file: SessionFile, { show, backlog, describer, afte
       transcript.aside(id, "Branch summary", entry.summary);
     } else if (id && entry.type !== "compaction") {
       const { customType, content } = (message ?? entry) as Extract<AgentMessage, { role: "custom" }>;
-      transcript.aside(id, customType, content);
+      const drawing = drawings.get(id);
+      if (drawing) transcript.drawing(drawing);
+      else transcript.aside(id, customType, content);
     } else {
       const edit = showing ? changeOf(entry) : undefined;
       if (edit?.toolCallId && !edit.change.lost) cards.addChange(edit.toolCallId, edit.change);
+      const drawing = asRecord("drawing", entry);
+      if (drawing?.messageId.startsWith(LOOSE_DRAWING)) transcript.drawing(drawing);
       const task = asRecord("task", entry);
       if (task?.state === "running" && showing) await endCalls([attachTask(cards, task)]);
     }
@@ -82,6 +89,26 @@ export async function replay(file: SessionFile, { show, backlog, describer, afte
     if (wait) await wait;
   }
   await endTurn();
+}
+
+/** pi in a terminal stores calls that share an id as they came. Their results follow in the same order. */
+function separateCalls(branch: SessionEntry[]): void {
+  let calls: { block: { id: string }; given: string }[] = [];
+  for (const entry of branch) {
+    const message = entry.type === "message" ? entry.message : undefined;
+    if (message?.role === "assistant" && Array.isArray(message.content)) {
+      calls = message.content.filter((block) => block?.type === "toolCall").map((block) => ({
+        block,
+        given: block.id,
+      }));
+      for (const [given, sharers] of Map.groupBy(calls, ({ given }) => given)) {
+        sharers.slice(1).forEach(({ block }, index) => block.id = `${given}+${index + 1}`);
+      }
+    } else if (message?.role === "toolResult") {
+      const index = calls.findIndex(({ given }) => given === message.toolCallId);
+      if (index >= 0) message.toolCallId = calls.splice(index, 1)[0].block.id;
+    }
+  }
 }
 
 /** Hands a call's card over to the task that it started. One that an extension started gets a new card. */

@@ -1,6 +1,10 @@
 /** Turns pi's messages into session events. A stored message takes the path of a live one that streamed nothing. @module */
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { fence } from "../../base/text.ts";
+import type { ParamsOf } from "../../channel/peer.ts";
+import type { AdapterCalls } from "../../channel/protocol.ts";
+import type { Records } from "../../history/records.ts";
 import { providerFailure } from "../../pi/failures.ts";
 import type { PiEvent } from "../../pi/records.ts";
 import type { Compaction, SessionEvent } from "../events.ts";
@@ -8,6 +12,8 @@ import { MessageIds } from "./message_ids.ts";
 import { blocksOf, type Describer, OpenCards } from "./open_cards.ts";
 
 type Update = Extract<PiEvent, { type: "message_update" }>["assistantMessageEvent"];
+
+export const LOOSE_DRAWING = "drawing-";
 
 export class Transcript {
   readonly cards: OpenCards;
@@ -17,7 +23,13 @@ export class Transcript {
   #compaction?: Compaction;
   #userCommand = { id: "", streamed: false };
 
-  constructor(private readonly show: (event: SessionEvent) => void, describer: Describer) {
+  #nextDrawing?: string;
+
+  constructor(
+    private readonly show: (event: SessionEvent) => void,
+    describer: Describer,
+    private readonly keep?: (drawing: Records["drawing"]) => void,
+  ) {
     this.cards = new OpenCards(show, describer);
   }
 
@@ -28,6 +40,7 @@ export class Transcript {
   /** Takes up the ids of a stored branch, so that new ones follow on from it. */
   continueFrom(branch: SessionEntry[]): void {
     this.ids = new MessageIds();
+    this.cards.forgetIds();
     for (const entry of branch) {
       this.ids.ofEntry(entry);
       if (entry.type !== "message" || entry.message.role !== "assistant") continue;
@@ -47,7 +60,10 @@ export class Transcript {
       case "message_end": {
         const { message } = event;
         if (message.role === "custom" && message.display) {
-          this.aside(this.ids.following("aside"), message.customType, message.content);
+          const [id, text] = [this.ids.following("aside"), this.#nextDrawing];
+          this.#nextDrawing = undefined;
+          if (text) this.drawing({ messageId: id, source: message.customType, text });
+          else this.aside(id, message.customType, message.content);
         }
         if (message.role !== "assistant") return;
         const { id, shown } = this.#streaming ?? { id: this.ids.next("assistant", message.timestamp), shown: [] };
@@ -103,7 +119,18 @@ export class Transcript {
   }
 
   aside(id: string, source: string, content: unknown): void {
-    this.show({ type: "aside", id, source, content: blocksOf(content) });
+    const blocks = blocksOf(content);
+    if (blocks.length > 0) this.show({ type: "aside", id, source: source ?? "Extension", content: blocks });
+  }
+
+  drawn({ source, text, ofNextMessage }: ParamsOf<AdapterCalls["drawn"]>): void {
+    if (ofNextMessage) this.#nextDrawing = text;
+    else this.drawing({ messageId: `${LOOSE_DRAWING}${crypto.randomUUID()}`, source, text });
+  }
+
+  drawing(drawing: Records["drawing"]): void {
+    this.keep?.(drawing);
+    this.aside(drawing.messageId, drawing.source, fence(drawing.text));
   }
 
   /** A `!command` has the card that the model's own command would have. */

@@ -6,11 +6,11 @@ import { logFailure, toFailure } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
 import type { StoredBlock } from "../../history/records.ts";
 import { textOf } from "../../history/summary.ts";
-import { isRefusal, providerFailure } from "../../pi/failures.ts";
+import { answerFailure, isRefusal, providerFailure } from "../../pi/failures.ts";
 import type { PiProcess } from "../../pi/process.ts";
 import type { PiEvent } from "../../pi/records.ts";
 import type { FileChange } from "../../workspace/changes.ts";
-import { filePath } from "../../workspace/roots.ts";
+import { attachedPath } from "../../workspace/roots.ts";
 import type { Ending, Outcome, Tokens } from "../events.ts";
 import type { Asker } from "../output/asker.ts";
 import type { Output } from "../output/output.ts";
@@ -184,6 +184,8 @@ export class TurnDriver implements Turn {
 
   #submit(pi: PiProcess | undefined, { input, behavior }: Extract<TurnEffect, { type: "submit" }>): void {
     if (!pi) return this.dispatch({ type: "rejected", input, failure: new Failure("pi_died", "pi has stopped") });
+    const { attachments } = input.prompt;
+    if (attachments?.length) pi.extension.notify("attach", { attachments });
     pi.rpc.prompt(input.prompt, behavior, (disposition) => {
       if (disposition instanceof Error) {
         return this.dispatch({ type: "rejected", input, failure: providerFailure(disposition) });
@@ -192,7 +194,12 @@ export class TurnDriver implements Turn {
       if (disposition !== "handled") return accept();
       insertUnstored(this.parts.out, input);
       // A run that the command asked for belongs to this turn.
-      pi.extension.call("idle").then(() => pi.alive && accept(), ignore);
+      pi.extension.call("idle").then((unsent) => {
+        if (unsent > 0) {
+          this.parts.out.notify("warning", "The command sent nothing to the model, so it has not seen the attachments");
+        }
+        if (pi.alive) accept();
+      }, ignore);
     });
   }
 
@@ -202,7 +209,7 @@ export class TurnDriver implements Turn {
     const { blocks, key } = input.prompt;
     const typed = blocks.filter((block): block is StoredBlock => block.type !== "image");
     for (const block of typed) {
-      const path = block.type === "resource_link" ? filePath(block.uri) : undefined;
+      const path = block.type === "resource_link" ? attachedPath(block.uri) : undefined;
       if (path) workplace.files.sightings.glimpse(path);
     }
     const asTyped = typed.length === 1 && textOf(typed) === text ? undefined : typed;
@@ -271,8 +278,5 @@ function endingOf(message: AssistantMessage): Ending {
   if (message.stopReason === "length") return { reason: "max_tokens" };
   if (message.stopReason === "aborted") return { reason: "cancelled" };
   if (message.stopReason !== "error") return { reason: "end_turn" };
-  const failure = message.errorMessage
-    ? providerFailure(message.errorMessage)
-    : new Failure("service", "The provider failed and gave no reason");
-  return { reason: "error", failure };
+  return { reason: "error", failure: answerFailure(message) };
 }

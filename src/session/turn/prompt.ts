@@ -12,6 +12,10 @@ export interface Prompt {
   typed: string;
   /** Set when the prompt starts with `/name`. */
   command?: { name: string; args: string };
+  /** What the model must read beside a template or a skill, whose expansion would drop it. */
+  attachments?: string[];
+  /** What the user has to be told about how the model gets their attachments. */
+  warnings?: string[];
   /** Makes a repeat of this prompt harmless. */
   key?: string;
 }

@@ -18,6 +18,9 @@ const tools: Record<string, (input: { key?: string }) => string | void> = {
 };
 for (let index = 0; index < Number(Deno.env.get("TOOLS") ?? 0); index++) tools[`filler_${index}`] = tools.peek;
 
+const schemas: Record<string, object> = JSON.parse(Deno.env.get("SCHEMAS") ?? "{}");
+for (const name of Object.keys(schemas)) tools[name] = (input) => JSON.stringify(input);
+
 const feed = lineSplitter((line) => {
   const { id, method, params } = JSON.parse(line);
   if (method === "notifications/cancelled") Deno.writeTextFileSync("cancelled", "");
@@ -27,6 +30,7 @@ const feed = lineSplitter((line) => {
       result: {
         protocolVersion: params.protocolVersion,
         capabilities: { tools: { listChanged: true } },
+        instructions: Deno.env.get("INSTRUCTIONS"),
         serverInfo: { name: "Script MCP Server", version: "1" },
       },
     });
@@ -37,7 +41,7 @@ const feed = lineSplitter((line) => {
         tools: Object.keys(tools).map((name) => ({
           name,
           description: name,
-          inputSchema: { type: "object" },
+          inputSchema: schemas[name] ?? { type: "object" },
           annotations: { readOnlyHint: name === "peek" },
         })),
       },

@@ -1,0 +1,70 @@
+/** Makes a tool's schema one that the SDK and every provider accept: a plain object at its root. @module */
+import type { Input } from "../../channel/protocol.ts";
+
+const COMBINATORS = ["anyOf", "oneOf", "allOf"];
+/** Some providers refuse these at the root. The server still checks each call against its own schema. */
+const DROPPED = new Set([...COMBINATORS, "$schema", "$ref", "not", "enum", "const", "if", "then", "else"]);
+const MAX_DEPTH = 20;
+
+/** Mends a `tools/list` result before the SDK sees it, since one odd schema would fail the whole list. */
+export function mendTools(result: unknown): void {
+  const { tools } = Object(result);
+  for (const tool of Array.isArray(tools) ? tools.filter(isObject) : []) {
+    for (const key of Object.keys(tool)) if (tool[key] === null) delete tool[key];
+    const root = withoutNulls(tool.inputSchema) as Input;
+    tool.inputSchema = flattened(root, root);
+    if (Object(tool.outputSchema).type !== "object") delete tool.outputSchema;
+  }
+}
+
+/** Offers the properties of every alternative, and requires those that all of them do. */
+function flattened(given: unknown, root: Input, depth = 0): Input & { properties: Input; required?: string[] } {
+  const schema = isObject(given) && depth < MAX_DEPTH ? given : {};
+  const partsOf = (list: unknown) => (Array.isArray(list) ? list : []).map((part) => flattened(part, root, depth + 1));
+  const referred = typeof schema.$ref === "string" && schema.$ref.startsWith("#/")
+    ? [schema.$ref.split("/").slice(1).reduce<unknown>((outer, key) => Object(outer)[key], root)]
+    : [];
+  const own = {
+    properties: isObject(schema.properties) ? schema.properties : {},
+    required: stringsIn(schema.required),
+  };
+  const musts = [own, ...partsOf(schema.allOf), ...partsOf(referred)];
+  const choices = [...partsOf(schema.anyOf), ...partsOf(schema.oneOf)];
+
+  const variants = Map.groupBy(
+    [...musts, ...choices].flatMap(({ properties }) => Object.entries(properties)),
+    ([name]) => name,
+  );
+  const properties = Object.fromEntries(
+    variants.entries().map(([name, all]) => [name, anyOf(all.map(([, one]) => one))]),
+  );
+  const always = (choices[0]?.required ?? []).filter((name) =>
+    choices.every(({ required }) => required?.includes(name))
+  );
+  const required = [...new Set([...musts.flatMap(({ required }) => required ?? []), ...always])];
+  const rest = Object.entries(schema).filter(([key]) => !DROPPED.has(key) && key !== "required");
+  return { ...Object.fromEntries(rest), type: "object", properties, ...required.length > 0 && { required } };
+}
+
+function anyOf(schemas: unknown[]): Input {
+  const distinct = [...new Map(schemas.map((one) => [JSON.stringify(one), isObject(one) ? one : {}])).values()];
+  return distinct.length === 1 ? distinct[0] : { anyOf: distinct };
+}
+
+/** Go's encoder, among others, writes `null` for an empty map or list. */
+function withoutNulls(value: unknown): unknown {
+  const keywords = ["properties", "required", "items", "description"];
+  const text = JSON.stringify(
+    value ?? {},
+    (key, inner) => inner === null && keywords.includes(key) ? undefined : inner,
+  );
+  return JSON.parse(text);
+}
+
+function stringsIn(value: unknown): string[] {
+  return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
+}
+
+function isObject(value: unknown): value is Input {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
