@@ -51,6 +51,7 @@ export class Adapter {
 
   /** The answer to a request that opens a session. Some editors drop updates that come before it. */
   opened(session: OpenSession): Json {
+    if (this.profile.missesCommandsAfterNew) repeatCommands(session);
     setImmediate(() => session.announce());
 
     session.choices.show();
@@ -63,11 +64,10 @@ export class Adapter {
     signal: AbortSignal,
   ): Promise<OpenSession> {
     const { sessionId } = params;
-    const beforeReplay = replay ? () => this.editor.viewOf(sessionId).restart() : undefined;
+    const beforeReplay = replay ? () => this.editor.familyOf(sessionId).forEach((view) => view.restart()) : undefined;
     const session = await this.host.resume(sessionId, toSetup(params, this.editor), { beforeReplay, signal });
     if (replay) this.editor.viewOf(sessionId).own.replayEnded();
-    const repeats = this.profile.missesEarlyCommands ? COMMANDS_AGAIN_MS : [];
-    for (const ms of repeats) setTimeout(() => session.repeatCommands(), ms);
+    if (this.profile.missesCommandsAfterLoad && !this.profile.missesCommandsAfterNew) repeatCommands(session);
     return session;
   }
 
@@ -85,4 +85,8 @@ export class Adapter {
     const hooks = this.editor.viewOf(session.id).own.turnHooks(session, request);
     return session.turns.prompt(prompt, { prompted: true, hooks });
   }
+}
+
+function repeatCommands(session: OpenSession): void {
+  for (const ms of COMMANDS_AGAIN_MS) setTimeout(() => session.repeatCommands(), ms);
 }

@@ -47,10 +47,17 @@ export class AcpEditor implements Editor {
 
   /** Drops the views of a session and of its subagents. */
   forget(sessionId: string): void {
+    for (const view of this.familyOf(sessionId)) {
+      view.restart();
+      this.#views.delete(view.sessionId);
+    }
+  }
+
+  /** The views of a session's subagents, at any depth, and last its own. */
+  familyOf(sessionId: string): View[] {
     const view = this.#views.get(sessionId);
-    view?.restart();
-    this.#views.delete(sessionId);
-    for (const other of this.#views.values()) if (view && other.parent === view) this.forget(other.sessionId);
+    const children = [...this.#views.values()].filter(({ parent }) => view && parent === view);
+    return view ? [...children.flatMap((child) => this.familyOf(child.sessionId)), view] : [];
   }
 
   isChild(sessionId: string): boolean {

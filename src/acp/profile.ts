@@ -28,6 +28,8 @@ export interface Profile extends Abilities, Quirks {
   compaction: boolean;
   planUpdates: boolean;
   cursors: boolean;
+  /** On v1 it has to be sent its own prompts, since cursors name them by ids that it would not know. */
+  needsPromptIds?: boolean;
   suggestions: boolean;
   skills: boolean;
 }
@@ -38,7 +40,7 @@ export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.I
     flags?.[key] === true
   );
   return {
-    ...sharedProfile(offered, clientInfo),
+    ...sharedProfile(offered, clientInfo, 1),
     version: 1,
     files: fs?.readTextFile === true && fs.writeTextFile === true,
     runsTerminals: offered.terminal === true,
@@ -50,6 +52,7 @@ export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.I
     compaction: Boolean(session?.compaction),
     planUpdates: Boolean(offered.plan),
     cursors: Boolean(session?.cursors),
+    needsPromptIds: Boolean(session?.cursors),
     skills: false,
     childSessions: Boolean(offered.subagents),
     awaitsSubagents: false,
@@ -58,35 +61,43 @@ export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.I
 }
 
 export function v2Profile({ capabilities: offered = {}, info }: v2.InitializeRequest): Profile {
+  const shared = sharedProfile(offered, info, 2);
   return {
-    ...sharedProfile(offered, info),
+    ...shared,
     version: 2,
     files: false,
     runsTerminals: false,
     drawsTerminals: true,
     terminalAuth: Boolean(offered.auth?.terminal),
     terminalAuthCommand: false,
-    notices: true,
+    notices: !shared.knowsOnlyText,
     compaction: true,
     planUpdates: true,
     cursors: true,
     skills: Boolean(offered.session?.commands?.skill),
-    childSessions: true,
+    childSessions: !shared.knowsOnlyText,
     awaitsSubagents: false,
     deafBetweenTurns: false,
     ...airTraits(offered, 2),
   };
 }
 
-function sharedProfile(offered: v1.ClientCapabilities | v2.ClientCapabilities, info?: v1.Implementation | null) {
+function sharedProfile(
+  offered: v1.ClientCapabilities | v2.ClientCapabilities,
+  info: v1.Implementation | null | undefined,
+  version: 1 | 2,
+) {
   const name = typeof info?.name === "string" ? info.name : "";
 
+  const quirks = quirksOf(info, version, airTraits(offered, version) !== undefined);
+  const terminalInput = offered._meta?.terminal_input === true;
   return {
     name: info?.title || name || "another editor",
     forms: Boolean(offered.elicitation?.form),
     urls: Boolean(offered.elicitation?.url),
     suggestions: Boolean(offered.session?.promptSuggestions),
-    terminalInput: offered._meta?.terminal_input === true,
-    ...quirksOf(info),
+    terminalInput,
+    sendsInput: terminalInput || !quirks.onePromptAtATime,
+    ...quirks,
   };
 }

@@ -40,8 +40,8 @@ export interface AdapterCalls {
   /** `describe` would now give another answer. */
   changed(): void;
   gate(call: GatedCall): Verdict;
-  /** The editor's text of a file, `"missing"`, or `"disk"` if pi should read it itself. */
-  readFile(params: { path: string; shown: Shown }): { text: string } | "missing" | "disk";
+
+  readFile(params: { path: string; shown: Shown }): FileRead;
   /** `basis` is the SHA-256 of the content that an edit was made from. Nothing is written if that is stale. */
   writeFile(params: { id: string; path: string; text: string; basis?: string }): "written" | "reformatted" | "stale";
   /** Another extension's tool is about to change a file. The adapter lets it run with `runHeld`. */
@@ -76,8 +76,8 @@ export interface PiCalls {
   cancelTool(params: { id: string }): void;
   commandOutput(params: { id: string; text: string }): void;
   shellLaunch(params: { command: string }): ShellLaunch;
-  /** Answers when no run or compaction is under way, with how many attachments have found no message. */
-  idle(): number;
+  /** Answers when no run or compaction is under way, with the attachments that have found no message. */
+  idle(): string[];
   stats(): SessionStats;
   append(params: { customType: string; data: unknown }): void;
   appendUsage(record: UsageRecord): void;
@@ -94,6 +94,9 @@ export interface PiCalls {
   routeProviders(routes: ProviderRoute[]): void;
   logout(params: { provider: string }): void;
 }
+
+/** The editor's text of a file, or else why pi should read the disk: `conflict` if the editor has other text. */
+export type FileRead = { text: string } | "missing" | "disk" | "conflict";
 
 /** How much of a file that is being read the model will see. */
 export type Shown = "whole" | "part" | "nothing";

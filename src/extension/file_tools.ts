@@ -13,13 +13,16 @@ import {
   type ReadOperations,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import type { ResultOf } from "../channel/peer.ts";
-import type { AdapterCalls, Shown } from "../channel/protocol.ts";
+import type { FileRead, Shown } from "../channel/protocol.ts";
 import { namedDetails, requireOnlyNamedChanges, requireUtf8 } from "./exact_edits.ts";
 import type { State } from "./state.ts";
 
 /** Each failed attempt is another writer's success, so only a file that never rests uses these up. */
 const MAX_EDIT_ATTEMPTS = 200;
+const NOTES = new Map<unknown, string>([
+  ["reformatted", "The editor reformatted the file as it saved it. Read it again before you rely on its exact text."],
+  ["conflict", "This is the file on disk. The editor has other text for it, which the user has not saved."],
+]);
 
 /** Operations are not told which call they serve, so each call gets a tool of its own. */
 export function fileTools(state: State): ToolDefinition[] {
@@ -43,8 +46,9 @@ function readTool(state: State): ToolDefinition {
       const shown = (input.offset ?? 1) > 1 || input.limit ? "part" : "whole";
       // Without operations pi streams a large file, so the adapter is only told of the read.
       if (!editorFiles) await state.channel.call("readFile", { path: input.path, shown }, signal);
-      const tool = make(editorFiles ? readOperations(state, shown, signal) : undefined);
-      return await tool.execute(id, input, signal, onUpdate, inProject(state, context));
+      const reads = new Map<string, FileRead>();
+      const tool = make(editorFiles ? readOperations(state, shown, signal, reads) : undefined);
+      return noted(await tool.execute(id, input, signal, onUpdate, inProject(state, context)), [...reads.values()][0]);
     },
   });
 }
@@ -99,20 +103,24 @@ function writeTool(state: State): ToolDefinition {
   });
 }
 
-function noted<Result extends { content: unknown[] }>(result: Result, outcome: string): Result {
-  const text = "The editor reformatted the file as it saved it. Read it again before you rely on its exact text.";
-  return outcome === "reformatted" ? { ...result, content: [...result.content, { type: "text", text }] } : result;
+function noted<Result extends { content: unknown[] }>(result: Result, outcome: unknown): Result {
+  const text = NOTES.get(outcome);
+  return text ? { ...result, content: [...result.content, { type: "text", text }] } : result;
 }
 
-function readOperations({ channel, loadout }: State, shown: Shown, signal?: AbortSignal): ReadOperations {
-  const seen = new Map<string, ResultOf<AdapterCalls["readFile"]>>();
+function readOperations(
+  { channel, loadout }: State,
+  shown: Shown,
+  signal?: AbortSignal,
+  seen = new Map<string, FileRead>(),
+): ReadOperations {
   /** The editor's text, or `undefined` for a file to read from disk. */
   const editorText = async (path: string): Promise<string | undefined> => {
     if (!loadout.editorFiles) return undefined;
     const file = seen.get(path) ?? await channel.call("readFile", { path, shown }, signal);
     seen.set(path, file);
     if (file === "missing") throw Object.assign(new Error(`ENOENT: no such file '${path}'`), { code: "ENOENT" });
-    return file === "disk" ? undefined : file.text;
+    return typeof file === "string" ? undefined : file.text;
   };
   return {
     async access(path) {

@@ -32,7 +32,7 @@ export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
       // A command may have asked for a run that has not begun yet.
       await new Promise((resolve) => setImmediate(resolve));
       await state.session.waitForIdle();
-      return state.attachments.splice(0).length;
+      return state.attachments.splice(0);
     },
     moveTo: (params) => moveTo(state, params),
     async askModel({ instructions, text }, signal) {

@@ -41,7 +41,7 @@ export function dialogs(parts: Parts): Feature {
         case "notify":
           return notify(event.notifyType, event.message);
         case "set_editor_text":
-          return void (event.text && parts.out.show({ type: "suggestion", text: event.text }));
+          return void (event.text?.trim() && parts.out.show({ type: "suggestion", text: event.text }));
         case "select":
         case "confirm":
         case "input":

@@ -93,6 +93,11 @@ export function writeFork(
   return { id, path };
 }
 
+export function writeSession(path: string, { id, cwd }: { id: string; cwd: string }, drafts: Draft[]): void {
+  const header = { type: "session", version: 3, id, timestamp: new Date().toISOString(), cwd: realPath(cwd) };
+  writeAtomically(path, toLines([header, ...placed(drafts, null)]));
+}
+
 function placed(drafts: Draft[], parentId: string | null): object[] {
   return drafts.map((draft) => {
     const entry = { ...draft, id: crypto.randomUUID(), parentId, timestamp: new Date().toISOString() };

@@ -32,6 +32,8 @@ const ADVICE: Partial<Record<FailureKind, string>> = {
   service: "Try again, or choose another model.",
 };
 
+const FORBIDDEN = "Check that the key may use this model, or choose another.";
+
 const REFUSALS =
   /^(refusal|sensitive|safety|image_safety|prohibited_content|blocklist|spii|guardrail_intervened)$|content_filter/i;
 
@@ -49,7 +51,8 @@ export function answerFailure({ errorMessage }: AssistantMessage): Failure {
   const { kind, message } = providerFailure(errorMessage || "The provider failed and gave no reason");
   // A code such as ENOSPC is this machine's, and another model would not help.
   if (/^E[A-Z]+: /.test(message)) return new Failure(kind, message);
-  return new Failure(kind, `${message.trim().replace(/(?<![.!?])$/, ".")} ${ADVICE[kind]}`);
+  const advice = status("403").test(errorMessage ?? "") ? FORBIDDEN : ADVICE[kind];
+  return new Failure(kind, `${message.trim().replace(/(?<![.!?])$/, ".")} ${advice}`);
 }
 
 /** pi reports a refusal as an error, and keeps the provider's own reason beside it. */
@@ -88,8 +91,10 @@ function inWords(text: string): string {
 function wordsIn(body: unknown): string | undefined {
   if (typeof body === "string") return wordsIn(unlessThrown(() => JSON.parse(body))) ?? (body.trim() || undefined);
   if (typeof body !== "object" || body === null) return undefined;
-  const { metadata, error, message, detail, 0: first } = Object(body);
-  return [metadata?.raw, Object(error) === error && error, message, detail, error, first].map(wordsIn).find(Boolean);
+  const { metadata, error, message, msg, detail, 0: first } = Object(body);
+  return [metadata?.raw, Object(error) === error && error, message, msg, detail, error, first].map(wordsIn).find(
+    Boolean,
+  );
 }
 
 function status(codes: string): RegExp {

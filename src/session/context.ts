@@ -82,5 +82,8 @@ export interface Subagent {
   readonly journal: Pick<Journal, "read">;
   start(task: string, signal: AbortSignal): Promise<Turn>;
   replay(file: SessionFile, options?: ReplayOptions): Promise<void>;
+  showAgain(beforeReplay: () => void): Promise<void>;
+  announce(): void;
+  showState(): void;
   close(): Promise<void>;
 }

@@ -14,6 +14,8 @@ export interface Abilities {
   urls: boolean;
   notices: boolean;
   childSessions: boolean;
+  /** The user has a way to type into a running command. */
+  sendsInput: boolean;
   /** It keeps one permission option of each kind. */
   oneOptionPerKind: boolean;
   /** It drops output and questions that come outside a prompt. */

@@ -1,13 +1,12 @@
 /** Answers pi's question before each tool call: may this run? @module */
 import { ignore } from "../base/async.ts";
+import { messageOf } from "../base/failure.ts";
 import { logFailure } from "../base/log.ts";
 import { type GatedCall, SHELL_TOOLS, type Verdict } from "../channel/protocol.ts";
 import { type Action, actionOf, EDITING_TOOLS } from "../permissions/action.ts";
 import { approvalsOf, saveApprovals } from "../permissions/approvals.ts";
 import { judge, type Judgement } from "../permissions/judge.ts";
 import { changeBetween, type FileChange } from "../workspace/changes.ts";
-import { exists } from "../workspace/roots.ts";
-import { namesIn } from "../workspace/sightings.ts";
 import type { Needs } from "./context.ts";
 import type { PermissionOption } from "./editor.ts";
 import type { Card } from "./events.ts";
@@ -33,7 +32,7 @@ export async function gate(parts: Parts, features: Feature[], call: GatedCall, s
   if (decision === "refuse") return { allow: false, reason };
   if (turn?.signal.aborted) return { allow: false, reason: CANCELLED };
 
-  const named = namesIn(action.commands?.line ?? "").map((name) => workplace.roots.resolve(name)).filter(exists);
+  const named = workplace.filesIn(action.commands?.line ?? "");
   for (const path of named) workplace.files.sightings.glimpse(path);
   if (risk === "other" || (ours && risk === "edit")) workplace.expectChanges(call.id, named);
   const cancellable = ours !== undefined || (call.builtin && SHELL_TOOLS.includes(call.name));
@@ -59,11 +58,16 @@ async function settle(parts: Parts, action: Action, card: Card, signal: AbortSig
     { id: "reject_once", name: "Reject", kind: "reject_once" },
   ];
   const changes = await proposedChanges(parts, card);
-  const answer = await asker.permit({
-    title: card.title,
-    card: { ...card, changes, content: argumentsOf(card) },
-    options,
-  }, signal);
+  const request = { title: card.title, card: { ...card, changes, content: argumentsOf(card) }, options };
+  let answer: string | undefined;
+  try {
+    answer = await asker.permit(request, signal);
+  } catch (error) {
+    const reason = `This call needs approval, and the editor failed to ask for it (${
+      messageOf(error)
+    }). The user has not seen it`;
+    return { ...judgement, decision: "refuse", reason };
+  }
   if (answer === "allow_always") {
     try {
       saveApprovals(cwd, [...approvalsOf(cwd), ...approval.keys]);

@@ -25,7 +25,7 @@ export interface SessionHandle<F> {
   readonly conversation: Pick<Conversation, "moveTo" | "sync">;
   readonly journal: Pick<Journal, "read" | "readFresh" | "append">;
   readonly out: Pick<Output, "notify">;
-  readonly pi: Pick<PiLink, "info" | "file" | "asleep" | "sleep">;
+  readonly pi: Pick<PiLink, "info" | "file" | "asleep" | "saveEmpty" | "sleep">;
   readonly shell: Pick<Shell, "input">;
   readonly workplace: Pick<Workplace, "project" | "roots">;
   announce(): void;

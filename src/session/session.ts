@@ -200,9 +200,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
       show,
       backlog: () => this.editor.backlog(),
       describer: (name, input) => this.#describe(name, input),
-      afterCall: async (card) => {
-        for (const feature of this.hooks) if (feature.replay) await feature.replay(card, file, show);
-      },
+      afterCall: (card) => this.#replayCall(card, file, show),
     });
   }
 
@@ -213,11 +211,19 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     this.out.hold("unannounced");
     this.out.dropHistory();
     this.asker.askAgain();
+    this.turns.echoWaiting();
     beforeReplay();
     const liveIds = new Set(live.flatMap((event) => "id" in event ? event.id : []));
     const turnStart = messagesOf(file?.branch ?? []).find(({ id }) => liveIds.has(id))?.index;
     if (file) await this.replay({ ...file, branch: file.branch.slice(0, turnStart) });
-    for (const event of live) this.editor.show(this.id, event);
+    const show = (event: SessionEvent): void => this.editor.show(this.id, event);
+    for (const event of live) {
+      // A task keeps its own history.
+      if (!("card" in event && event.card.task)) show(event);
+      else if (file && event.type === "tool" && event.changed.task) {
+        await this.#replayCall({ ...event.card }, file, show);
+      }
+    }
   }
 
   get idle(): boolean {
@@ -289,6 +295,10 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     await Promise.all(closings.map((closing) => closing.catch(logFailure("close a feature"))));
   }
 
+  async #replayCall(card: Card, file: SessionFile, show: (event: SessionEvent) => void): Promise<void> {
+    for (const feature of this.hooks) if (feature.replay) await feature.replay(card, file, show);
+  }
+
   get #isHandedOver(): boolean {
     return this.#host.isOpen(this.id) && !this.#host.leases.has(this.id);
   }
@@ -297,7 +307,10 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     if (!this.#isHandedOver) return;
     await this.#host.leases.take(this.id);
     const file = this.journal.read();
-    if (!file) throw sessionNotFound(this.id);
+    if (!file) {
+      this.#host.leases.release(this.id);
+      throw sessionNotFound(this.id);
+    }
     this.#restore(file);
     for (const feature of this.hooks) feature.opened?.();
   }

@@ -68,7 +68,9 @@ export class Shell {
     { id, use, timeout, ...request }: CommandRequest,
     cancel: AbortSignal,
   ): Promise<ResultOf<AdapterCalls["runCommand"]>> {
-    const { launch, route } = this.prepare(request.launch, use);
+    // Input that cannot come must not be waited for.
+    const possible = use === "interactive" && !this.parts.editor.can.sendsInput ? "tool" : use;
+    const { launch, route } = this.prepare(request.launch, possible);
     if (route === "pi") return { inPi: launch.env };
     const overdue = new AbortController();
     const timer = timeout && timeout > 0

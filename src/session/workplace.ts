@@ -8,8 +8,8 @@ import { Territory } from "../permissions/territory.ts";
 import type { PiEvent } from "../pi/records.ts";
 import { Buffers } from "../workspace/buffers.ts";
 import { type EditorFiles, Files } from "../workspace/files.ts";
-import { Roots } from "../workspace/roots.ts";
-import { Sightings } from "../workspace/sightings.ts";
+import { exists, Roots } from "../workspace/roots.ts";
+import { namesIn, Sightings } from "../workspace/sightings.ts";
 import type { Editor } from "./editor.ts";
 import type { Output } from "./output/output.ts";
 import type { Journal } from "./pi/journal.ts";
@@ -91,16 +91,24 @@ export class Workplace {
     this.files = new Files(this.roots, this.#sightings, options);
   }
 
+  /** The files that a command line names, as far as that can be told. */
+  filesIn(line: string): string[] {
+    return namesIn(line).map((name) => this.roots.resolve(name)).filter(exists);
+  }
+
   /** A call is about to run that may change files behind the editor's back, most likely those that it names. */
   expectChanges(callId: string, named: string[]): void {
     if (this.editorFiles) this.#changing.set(callId, this.#buffers.expectChanges(named));
   }
 
+  callEnded(callId: string): void {
+    this.#changing.get(callId)?.();
+    this.#changing.delete(callId);
+  }
+
   observe(event: PiEvent): void {
     if (event.type === "message_start" && event.message.role === "assistant") this.#sightings.catchUp();
-    if (event.type !== "tool_execution_end") return;
-    this.#changing.get(event.toolCallId)?.();
-    this.#changing.delete(event.toolCallId);
+    if (event.type === "tool_execution_end") this.callEnded(event.toolCallId);
   }
 
   /** The model now knows of files only what this branch showed it. */

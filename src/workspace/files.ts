@@ -7,7 +7,7 @@ import { abortable, abortsAfter, ignore } from "../base/async.ts";
 import { sha256, stat } from "../base/disk.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { fitsInMessage } from "../base/text.ts";
-import type { Shown } from "../channel/protocol.ts";
+import type { FileRead, Shown } from "../channel/protocol.ts";
 import { type Buffers, isDamaged } from "./buffers.ts";
 import { changeBetween, type FileChange, type Snapshot } from "./changes.ts";
 import { decoded, looksBinary, readBytes, readFromDisk, writeToDisk } from "./disk_files.ts";
@@ -89,7 +89,7 @@ export class Files {
   }
 
   /** The text for one of pi's tools, or `"disk"` if the editor does not serve the file. */
-  async readForTool(path: string, shown: Shown, signal?: AbortSignal): Promise<{ text: string } | "missing" | "disk"> {
+  async readForTool(path: string, shown: Shown, signal?: AbortSignal): Promise<FileRead> {
     if (shown === "part") this.sightings.glimpse(path);
     if (shown !== "whole" && !this.#editor) return "disk";
     // pi reads only as much of a large file as it shows.
@@ -97,9 +97,9 @@ export class Files {
       if (shown === "whole") this.sightings.willSee(path, Date.now());
       return "disk";
     }
-    const { text, bytes, editor } = await this.#load(path, signal);
+    const { text, bytes, editor, conflict } = await this.#load(path, signal);
     if (shown === "whole") this.sightings.willSee(path, versionOf(text ?? bytes));
-    if (!editor) return "disk";
+    if (!editor) return conflict ? "conflict" : "disk";
     return typeof text === "string" ? { text } : "missing";
   }
 

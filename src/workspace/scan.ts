@@ -80,7 +80,8 @@ function* entriesOf(folder: string): Generator<Deno.DirEntry> {
   }
 }
 
-function stampOf(path: string): string {
+/** A text that differs once the file has changed. */
+export function stampOf(path: string): string {
   const info = unlessThrown(() => Deno.lstatSync(path));
   return info ? `${info.size} ${info.mtime?.getTime()} ${info.ctime?.getTime()} ${info.ino}` : "gone";
 }

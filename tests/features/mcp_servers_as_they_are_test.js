@@ -34,6 +34,23 @@ scenario("odd schemas become plain objects, and a server's instructions reach th
   assert.match(world.modelSaw(0), /Peek first/);
 });
 
+scenario("a schema whose references lead into a branch, or in a circle, can still be called", async (world) => {
+  const kinds = Array.from(
+    { length: 40 },
+    (_, index) => ({ allOf: [{ $ref: "#/$defs/pet" }, { properties: { [index]: text } }] }),
+  );
+  const schemas = {
+    move: { anyOf: [{ properties: { from: text } }, { properties: { to: { $ref: "#/anyOf/0/properties/from" } } }] },
+    pet: { $ref: "#/$defs/pet", $defs: { pet: { oneOf: kinds } } },
+  };
+  const thread = await world.open({
+    session: { mcpServers: [scriptServer(world, { env: { SCHEMAS: JSON.stringify(schemas) } })] },
+  });
+  world.model.says(calls("mcp__s__move", { to: "there" }), calls("mcp__s__pet", { 39: "cat" }));
+  await thread.prompt("Go");
+  assert.deepEqual(thread.cards.map(({ status }) => status), ["completed", "completed"]);
+});
+
 /** A server that is its own authorization server, with discovery, registration, PKCE and single-use refresh tokens. */
 function guardedServer(world) {
   const state = { issued: 0, challenge: "", valid: "" };

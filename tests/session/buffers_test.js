@@ -13,6 +13,11 @@ const script = calls("bash", { command: "sh fix.sh" });
 const CASES = {
   "a stale buffer": { buffer: "a\nb\nc\n", before: [sed], result: "A\nb\nC\n" },
   "unsaved text": { buffer: "a\nb\nc\ntyped\n", before: [sed], result: "A\nb\nC\ntyped\n" },
+  "a second command": {
+    buffer: "A\nb\nc\n",
+    before: [sed, calls("bash", { command: "sed s/b/B/ f > g && mv g f" })],
+    result: "A\nB\nC\n",
+  },
   "a file that was read": {
     buffer: "a\nb\nc\n",
     before: [calls("read", { path: "f" }), script],
@@ -34,6 +39,37 @@ for (const [name, { buffer, before, result }] of Object.entries(CASES)) {
     assert.match(world.modelSaw(), /changed both on disk and in the editor/);
   });
 }
+
+scenario("the user's own !command is kept too", ABC, async (world) => {
+  const thread = await world.open(WITH_FILES);
+  holdBuffers(thread.editor).set(world.path("f"), "a\nb\nc\ntyped\n");
+  await thread.prompt("!sed s/a/A/ f > g && mv g f");
+  world.model.says(edit("f", "c", "C"));
+  await thread.prompt("Go");
+  assert.equal(world.read("f"), "A\nb\nC\ntyped\n");
+});
+
+scenario("a line that the user saved and then removed is not brought back", ABC, async (world) => {
+  const thread = await world.open(WITH_FILES);
+  const buffers = holdBuffers(thread.editor);
+  world.model.says(calls("read", { path: "f" }));
+  await thread.prompt("Look");
+  world.write("f", "debug\na\nb\nc\n");
+  buffers.set(world.path("f"), "a\nb\nc\ntyped\n");
+  world.model.says(calls("read", { path: "f" }), edit("f", "b\nc", "b\nC"));
+  await thread.prompt("Go");
+  assert.equal(buffers.get(world.path("f")), "a\nb\nc\ntyped\n");
+  assert.match(world.modelSaw(), /The editor has other text for it/);
+});
+
+scenario("a formatter that removes the last lines has done no damage", async (world) => {
+  const thread = await world.open(WITH_FILES);
+  holdBuffers(thread.editor);
+  thread.editor.handlers["fs/write_text_file"] = ({ path }) => void world.write(path, "package main\n");
+  world.model.says(calls("write", { path: "m.go", content: 'package main\n\nimport "fmt"\n' }));
+  await thread.prompt("Go");
+  assert.deepEqual([world.read("m.go"), thread.notices], ["package main\n", []]);
+});
 
 scenario("a buffer that catches up late is waited for", ABC, async (world) => {
   const thread = await world.open(WITH_FILES);

@@ -38,7 +38,7 @@ scenario("a session that another Pier has deleted is not begun again in its plac
   const thread = await world.open();
   await thread.prompt("Hi");
   await (await world.connect()).request("session/delete", { sessionId: thread.id });
-  await assert.rejects(thread.prompt("Again"), /Cannot find the session/);
+  for (const text of ["Again", "And again"]) await assert.rejects(thread.prompt(text), /Cannot find the session/);
 });
 
 for (const [version, options] of Object.entries({ v1: ZED, v2: V2 })) {
@@ -55,10 +55,11 @@ for (const [version, options] of Object.entries({ v1: ZED, v2: V2 })) {
       });
       const turn = thread.prompt("Go");
       await thread.sees(/Half/);
+      const queued = thread.prompt("Queued");
       const again = await thread.editor.load(thread.id);
       gate.resolve();
-      await turn;
-      assert.deepEqual(said(again), ["Earlier", "OK", "Go", "echo out", "Half and half"]);
+      await Promise.all([turn, queued]);
+      assert.deepEqual(said(again), ["Earlier", "OK", "Go", "echo out", "Half and half", "Queued", "OK"]);
       assert.deepEqual([again.cards[0].status, again.cards[0].output], ["completed", "out\n"]);
     },
   );

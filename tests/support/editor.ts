@@ -7,6 +7,7 @@ import type { World } from "./world.ts";
 
 export interface EditorOptions {
   name?: string;
+  release?: string;
   version?: Version;
   capabilities?: Json;
   air?: boolean;
@@ -66,8 +67,8 @@ export class Editor extends Connection {
   }
 
   async initialize(): Promise<Json> {
-    const { name = "test", capabilities = {} } = this.options;
-    const info = { name, version: "1" };
+    const { name = "test", release = "1", capabilities = {} } = this.options;
+    const info = { name, version: release };
     const params = this.version === 2 ? { info, capabilities } : { clientInfo: info, clientCapabilities: capabilities };
     return this.agent = await this.request("initialize", { protocolVersion: this.version, ...params });
   }

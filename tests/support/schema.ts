@@ -1,5 +1,7 @@
 /** Checks the frames that Pier sends against the SDK's JSON schemas. */
 import { Ajv2020 } from "ajv/dist/2020.js";
+import type { Format } from "ajv";
+import { fullFormats } from "ajv-formats/dist/formats.js";
 import v1 from "@agentclientprotocol/sdk/schema/v1/schema.unstable.json" with { type: "json" };
 import v2 from "@agentclientprotocol/sdk/schema/v2/schema.unstable.json" with { type: "json" };
 import type { Frame, Json } from "./connection.ts";
@@ -10,9 +12,14 @@ const SCHEMAS: Record<Version, { $defs: Record<string, Json> }> = { 1: v1, 2: v2
 /** Air's own updates, which no schema describes. */
 const AIR_UPDATE = /^(subagent_spawned|subagent_state_update|async_task_\w+)$/;
 
+const wholeUpTo = (bits: number): Format => ({
+  type: "number",
+  validate: (value: number) => Number.isInteger(value) && value >= 0 && value < 2 ** bits,
+});
+
 const ajv = new Ajv2020({
   strict: false,
-  validateFormats: false,
+  formats: { ...fullFormats, uint16: wholeUpTo(16), uint32: wholeUpTo(32), uint64: wholeUpTo(53) },
   code: { optimize: false },
   inlineRefs: false,
   validateSchema: false,
@@ -38,6 +45,7 @@ export function frameProblem(
 ): string | undefined {
   if (frame.jsonrpc !== "2.0") return "it is not JSON-RPC 2.0";
   if (!air && JSON.stringify(frame).includes('"jetbrains":')) return "it has an Air key";
+  if (frame.method === "$/cancelRequest") return undefined; // The name that JetBrains' SDK knows.
   if (frame.error && !/^[^\n]+$/.test(frame.error.message)) return "its error message is not one line";
   const update = frame.params?.update as { sessionUpdate?: string } | undefined;
   if (air && version === 1 && AIR_UPDATE.test(update?.sessionUpdate ?? "")) return undefined;

@@ -36,8 +36,8 @@ export function airTraits(offered: Pick<acp.ClientCapabilities, "_meta" | "subag
     air,
     offer: { meta: withAir({ _meta: {} }, { capabilities, goal })._meta, session: { subagents: {} } },
     loginDropsArgs: true,
-    // Its name is like that of the IDEs' AI Assistant, which is deaf.
-    deafBetweenTurns: false,
+    needsPromptIds: false,
+
     ...air.has("sessionRewind") && { cursors: true },
     ...version === 1 && { childSessions, awaitsSubagents: childSessions && !air.has("backgroundSubagents") },
   };

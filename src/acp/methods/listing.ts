@@ -50,7 +50,7 @@ export async function listSessions(
 }
 
 export function sessionRow({ id, cwd, title, updatedAt, archived }: Stored): acp.SessionInfo {
-  return { sessionId: id, cwd, title, updatedAt: new Date(updatedAt).toISOString(), archived: archived || undefined };
+  return { sessionId: id, cwd, title, updatedAt: new Date(updatedAt).toISOString(), archived };
 }
 
 /** Each id once, with the open sessions that have a title but no file yet. */

@@ -13,13 +13,14 @@ export function loginCommand(): [string, ...string[]] {
   return publicCommand(["login", ...agentDirArgs()]);
 }
 
-export function loginMethods({ terminalAuth, terminalAuthCommand, loginDropsArgs }: Profile): AuthMethod[] {
+export function loginMethods(profile: Profile): AuthMethod[] {
+  const { terminalAuth, undeclaredTerminalAuth, terminalAuthCommand, loginDropsArgs } = profile;
   const stored = {
     id: STORED_LOGIN,
     name: "Use pi's credentials",
     description: "Continue with a key or login that pi already has",
   };
-  if (!terminalAuth) return [stored];
+  if (!terminalAuth && !undeclaredTerminalAuth) return [stored];
   const [command, ...args] = loginCommand();
   const env = Object.fromEntries(
     Object.entries(Deno.env.toObject()).filter(([name]) => SHARED_VARIABLES.includes(name)),

@@ -32,11 +32,13 @@ export function providerMethods({ host, auth }: Adapter) {
 
   return {
     async list(): Promise<acp.ListProvidersResponse> {
-      const rows = (await known()).map(({ id, ...own }) => {
+      const rows = (await known()).flatMap(({ id, ...own }) => {
         const { api, baseUrl } = providers.routes.find(({ provider }) => provider === id) ?? own;
         const current = providers.isDisabled(id)
           ? null
           : { apiType: protocolOf(api), baseUrl: withoutSecrets(baseUrl) };
+        // Azure and its like have no address until the user gives one, and no `current` would mean "disabled".
+        if (current && (!URL.canParse(current.baseUrl) || /[{}\s]/.test(current.baseUrl))) return [];
         return { providerId: id, supported: SUPPORTED, required: false, current };
       });
       return { providers: rows };

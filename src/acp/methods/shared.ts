@@ -32,7 +32,7 @@ export function addSharedMethods(anyApp: unknown, adapter: Adapter, more: Custom
   app.onRequest("session/fork", async ({ params, signal }) => {
     const setup = toSetup(params, editor);
     const point = editor.dialect.forkPoint(params) ??
-      (params.cursorId ? beforeTurn(params.cursorId) : undefined);
+      (typeof params.cursorId === "string" ? beforeTurn(params.cursorId) : undefined);
     const copy = writeCopy(host, await readSettled(host, params.sessionId, setup.cwd), setup.cwd, point);
     try {
       return { sessionId: copy.id, ...adapter.opened(await host.resume(copy.id, setup, { signal })) };

@@ -49,7 +49,8 @@ function v2App(adapter: Adapter): acp.AgentApp {
     }
     const session = await adapter.resume(params, Boolean(replayFrom), signal);
     const view: View<V2Update> = adapter.editor.viewOf(session.id);
-    if (replayFrom) view.send({ sessionUpdate: "replay_complete" });
+    const replayed: View<V2Update>[] = replayFrom ? adapter.editor.familyOf(session.id) : [];
+    for (const member of replayed) member.send({ sessionUpdate: "replay_complete" });
     session.announce();
     session.showState();
     if (!session.features.title.text) view.send({ sessionUpdate: "session_info_update", title: null });

@@ -1,18 +1,15 @@
 /** Tool cards in ACP v1. A command's output goes to a drawn terminal if the editor has one, and else into the card. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
-import { Throttle } from "../../base/async.ts";
-import { code, escapeMarkdown, fence, fitsInMessage, stripAnsi, tail } from "../../base/text.ts";
+import { code, escapeMarkdown, fence, fitsInMessage } from "../../base/text.ts";
 import { textOf } from "../../history/summary.ts";
 import { type Card, type EventOf, isOver } from "../../session/events.ts";
 import { type FileChange, textPairs } from "../../workspace/changes.ts";
 import type { Dialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
 import { withMeta } from "../wire/meta.ts";
+import { textBlock } from "../wire/to_acp.ts";
 import * as toAcp from "../wire/to_acp.ts";
-
-/** A card's text can only be replaced whole, so a running command shows just its latest lines, and not too often. */
-const LIVE_TEXT = { length: 4096, everyMs: 150 };
-const FINAL_TEXT_LENGTH = 1024 * 1024;
+import { OutputTexts } from "./output_texts.ts";
 
 interface Wire {
   send(update: acp.SessionUpdate): void;
@@ -20,7 +17,9 @@ interface Wire {
 }
 
 export class V1Cards {
-  readonly #outputs = new Map<string, { text: string; cut: boolean; showing: Throttle }>();
+  readonly #outputs = new OutputTexts((card) =>
+    this.wire.send({ sessionUpdate: "tool_call_update", toolCallId: card.id, content: this.#content(card) })
+  );
 
   constructor(private readonly profile: Profile, private readonly dialect: Dialect, private readonly wire: Wire) {}
 
@@ -42,7 +41,7 @@ export class V1Cards {
     if (changed.takesInput && this.profile.terminalInput) {
       call = withMeta(call, { terminal_info: { terminal_id: card.id, input_enabled: true } });
     }
-    if (ends) this.#drop(card.id);
+    if (ends) this.#outputs.drop(card.id);
     call = this.dialect.card(call, card);
     // A card's first report has all of its fields.
     this.wire.send(
@@ -60,16 +59,7 @@ export class V1Cards {
     }
     if (key && this.#drawn(card)) return this.wire.stream(card.id, text, (data) => update(key, data));
 
-    const show = (): void =>
-      this.wire.send({ sessionUpdate: "tool_call_update", toolCallId: card.id, content: this.#content(card) });
-    const output = this.#outputs.get(card.id) ??
-      { text: "", cut: false, showing: new Throttle(show, LIVE_TEXT.everyMs) };
-    this.#outputs.set(card.id, output);
-    output.text += text;
-    if (output.text.length > 2 * FINAL_TEXT_LENGTH) {
-      Object.assign(output, { text: tail(output.text, FINAL_TEXT_LENGTH), cut: true });
-    }
-    output.showing.soon();
+    this.#outputs.add(card, text);
   }
 
   /** The card as a permission request shows it. Some editors preview only its first block, so the diff leads. */
@@ -80,7 +70,7 @@ export class V1Cards {
   }
 
   forget(): void {
-    for (const id of [...this.#outputs.keys()]) this.#drop(id);
+    this.#outputs.dropAll();
   }
 
   #fields({ kind }: Card, changed: Partial<Card>): Omit<acp.ToolCallUpdate, "toolCallId"> {
@@ -97,11 +87,6 @@ export class V1Cards {
     if (note) this.terminal({ type: "output", card, text: `${task ? "" : "\n"}[${note}]\n` });
   }
 
-  #drop(id: string): void {
-    this.#outputs.get(id)?.showing.cancel();
-    this.#outputs.delete(id);
-  }
-
   #drawn(card: Card): boolean {
     return this.profile.drawsTerminals && card.terminal !== undefined && !card.editorTerminal;
   }
@@ -112,21 +97,10 @@ export class V1Cards {
     const named = this.profile.namelessDiffs && (card.changes.length > 1 || card.name === "diff");
     return [
       ...card.changes.flatMap((change) => [...named ? [textBlock(code(change.path))] : [], ...this.#diffs(change)]),
-      ...terminalId ? [{ type: "terminal" as const, terminalId }] : this.#outputText(card),
+      ...terminalId ? [{ type: "terminal" as const, terminalId }] : this.#outputs.contentOf(card),
       ...child ? [{ type: "session" as const, sessionId: child }] : [],
       ...toAcp.cardContent(card),
     ];
-  }
-
-  #outputText(card: Card): acp.ToolCallContent[] {
-    const { text = "", cut = false } = this.#outputs.get(card.id) ?? {};
-    const shown = tail(text, isOver(card) ? FINAL_TEXT_LENGTH : LIVE_TEXT.length);
-    const pieces = [
-      (cut || shown.length < text.length) && "Earlier output is not shown.",
-      shown && fence(stripAnsi(shown)),
-      card.exitCode && `Exit code ${card.exitCode}`,
-    ].filter(Boolean);
-    return pieces.length > 0 ? [textBlock(pieces.join("\n\n"))] : [];
   }
 
   #diffs(change: FileChange): acp.ToolCallContent[] {
@@ -144,8 +118,4 @@ export class V1Cards {
       newText,
     }));
   }
-}
-
-function textBlock(text: string): acp.ToolCallContent {
-  return { type: "content", content: { type: "text", text } };
 }

@@ -4,7 +4,6 @@ import type { PermissionRequest } from "../../session/editor.ts";
 import type { CommandInfo, EventOf, Notice, Options } from "../../session/events.ts";
 import { MAX_HELD_NOTICES, omittedNotices } from "../../session/output/output.ts";
 import type { OpenSession } from "../dialect.ts";
-import { withLoginRemedy } from "../wire/errors.ts";
 import type { Json } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
 import { V1Cards } from "./v1_cards.ts";
@@ -31,7 +30,7 @@ export class V1View extends View<acp.SessionUpdate> {
       description: groupName,
     }));
     return {
-      configOptions: this.configOptions(options),
+      configOptions: this.profile.throwsOnConfigOptions ? undefined : this.configOptions(options),
       modes: { currentModeId: mode.current, availableModes: availableModes.map(this.dialect.mode) },
       // Older JetBrains releases know only this picker.
       models: { currentModelId: model.current, availableModels },
@@ -54,7 +53,8 @@ export class V1View extends View<acp.SessionUpdate> {
   }
 
   protected user({ id: messageId, content, typed }: EventOf<"user">): void {
-    for (const block of typed ? [] : content) {
+    const isKnown = typed && !this.profile.needsPromptIds;
+    for (const block of isKnown ? [] : content) {
       this.send({ sessionUpdate: "user_message_chunk", messageId, content: block });
     }
   }
@@ -95,17 +95,10 @@ export class V1View extends View<acp.SessionUpdate> {
     this.#inTurn = false;
   }
 
-  /** An editor's banner goes away, may lack the message, and is not stored. So the thread gets the cause too. */
-  protected override failure({ id, failure }: EventOf<"failure">): void {
-    const title = withLoginRemedy(failure, this.profile);
-    this.aside(`${id}:error`, [{ type: "text", text: toAcp.noticeText({ severity: "error", title }) }]);
-  }
-
   protected override notice(notice: Notice): void {
     if (this.profile.notices) super.notice(notice);
-    else if (this.#inTurn) {
-      this.aside(`notice-${crypto.randomUUID()}`, [{ type: "text", text: toAcp.noticeText(notice) }]);
-    } else if (this.#heldNotices.length < MAX_HELD_NOTICES) this.#heldNotices.push(notice);
+    else if (this.#inTurn) this.quote(notice);
+    else if (this.#heldNotices.length < MAX_HELD_NOTICES) this.#heldNotices.push(notice);
     else this.#omittedNotices++;
   }
 
@@ -115,6 +108,7 @@ export class V1View extends View<acp.SessionUpdate> {
       this.send({ sessionUpdate: "current_mode_update", currentModeId });
     }
     this.#mode = currentModeId;
+    if (this.profile.throwsOnConfigOptions) return;
     this.send({ sessionUpdate: "config_option_update", configOptions: this.configOptions(options) });
   }
 

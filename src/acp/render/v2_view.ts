@@ -9,6 +9,7 @@ import {
   type CommandInfo,
   type EventOf,
   isOver,
+  type Notice,
   type Options,
   type Outcome,
 } from "../../session/events.ts";
@@ -18,6 +19,7 @@ import type { OpenSession } from "../dialect.ts";
 import { toRequestError } from "../wire/errors.ts";
 import type { Json } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
+import { OutputTexts } from "./output_texts.ts";
 import { View } from "./view.ts";
 
 const MAX_UPSERT_LENGTH = 1024 * 1024;
@@ -41,6 +43,10 @@ export class V2View extends View<V2Update> {
   /** The message and the thought that were last begun. */
   #begun: Partial<Record<"agent" | "thought", string>> = {};
 
+  readonly #outputs = new OutputTexts((card) =>
+    this.send({ sessionUpdate: "tool_call_update", toolCallId: card.id, content: this.#content(card) })
+  );
+
   opened(session: OpenSession): Json {
     return {
       configOptions: this.configOptions(session.choices.options),
@@ -60,15 +66,29 @@ export class V2View extends View<V2Update> {
 
   permission(request: PermissionRequest): Json {
     const { title, description, card } = request;
-    const subject = card.terminal
+    const subject = card.terminal && !this.profile.knowsOnlyText
       ? { type: "command", command: card.title, cwd: card.terminal.cwd, toolCallId: card.id, terminalId: card.id }
-      : { type: "tool_call", toolCall: { toolCallId: card.id, ...toAcp.cardFields(card), content: contentOf(card) } };
+      : {
+        type: "tool_call",
+        toolCall: { toolCallId: card.id, ...toAcp.cardFields(card), content: this.#content(card) },
+      };
     return this.dialect.permission({ title, description, subject, options: toAcp.permissionOptions(request) }, request);
   }
 
   override restart(): void {
     super.restart();
     this.#begun = {};
+    this.#outputs.dropAll();
+  }
+
+  protected override notice(notice: Notice): void {
+    if (this.profile.notices) super.notice(notice);
+    else this.quote(notice);
+  }
+
+  /** Otherwise a turn's last state holds its error. */
+  protected override failure(event: EventOf<"failure">): void {
+    if (this.profile.knowsOnlyText) super.failure(event);
   }
 
   /** A replayed message has to replace what the editor may hold of it, where a chunk would add to it. */
@@ -105,7 +125,8 @@ export class V2View extends View<V2Update> {
     if (terminal && Object.values(terminal).some((value) => value !== undefined)) {
       this.send({ sessionUpdate: "terminal_update", terminalId: card.id, ...terminal, ...terminal._meta });
     }
-    const content = toAcp.changesContent(changed) ? contentOf(card) : undefined;
+    const content = toAcp.changesContent(changed) ? this.#content(card) : undefined;
+    if (ends) this.#outputs.drop(card.id);
     const call: acp.ToolCallUpdate = {
       toolCallId: card.id,
       ...toAcp.cardFields(changed),
@@ -117,6 +138,7 @@ export class V2View extends View<V2Update> {
   }
 
   protected terminal({ card, text }: EventOf<"output" | "input">): void {
+    if (this.profile.knowsOnlyText) this.#outputs.add(card, text);
     this.stream(card.id, "", text, (text) => {
       const data = new TextEncoder().encode(this.dialect.terminalText(text)).toBase64();
       return { sessionUpdate: "terminal_output_chunk", terminalId: card.id, data };
@@ -132,10 +154,27 @@ export class V2View extends View<V2Update> {
   }
 
   protected state({ state, background: tasks }: EventOf<"state">): void {
-    const background = tasks.map(backgroundWork);
+    const background = tasks.map((task) => backgroundWork(task, this.profile.childSessions));
+    if (state.phase === "idle" && state.outcome?.reason === "error") {
+      this.failure({ type: "failure", id: crypto.randomUUID(), failure: state.outcome.failure });
+    }
     if (state.phase === "idle" && state.outcome) return this.send(this.#ended(state.outcome, background));
     this.send({ sessionUpdate: "state_update", state: state.phase, background });
     if (state.phase !== "idle") this.tellParent(state.phase);
+  }
+
+  #content(card: Card): acp.ToolCallContent[] {
+    const { knowsOnlyText, wantsPatchAsDiff, childSessions } = this.profile;
+    const child = childSessions ? card.task?.sessionId : undefined;
+    const terminal = knowsOnlyText
+      ? this.#outputs.contentOf(card)
+      : [{ type: "terminal" as const, terminalId: card.id }];
+    return [
+      ...card.changes.map((change) => diffOf(change, wantsPatchAsDiff)),
+      ...card.terminal ? terminal : [],
+      ...child ? [{ type: "session" as const, sessionId: child }] : [],
+      ...toAcp.cardContent(card),
+    ];
   }
 
   #available(commands: CommandInfo[]): acp.AvailableCommand[] {
@@ -157,26 +196,19 @@ export class V2View extends View<V2Update> {
   }
 }
 
-function backgroundWork({ sessionId, toolCallId }: TaskRecord): acp.BackgroundWork {
-  return sessionId ? { type: "subagent", sessionId } : { type: "terminal", terminalId: toolCallId };
+function backgroundWork({ sessionId, toolCallId }: TaskRecord, childSessions: boolean): acp.BackgroundWork {
+  if (!sessionId) return { type: "terminal", terminalId: toolCallId };
+  return childSessions ? { type: "subagent", sessionId } : { type: "tool_call", toolCallId };
 }
 
-function contentOf(card: Card): acp.ToolCallContent[] {
-  return [
-    ...card.changes.map(diffOf),
-    ...card.terminal ? [{ type: "terminal" as const, terminalId: card.id }] : [],
-    ...card.task?.sessionId ? [{ type: "session" as const, sessionId: card.task.sessionId }] : [],
-    ...toAcp.cardContent(card),
-  ];
-}
-
-function diffOf(change: FileChange): acp.ToolCallContent {
+function diffOf(change: FileChange, alsoAsDiff: boolean): acp.ToolCallContent {
   const { path, kind: operation, binary, hunks } = change;
   const text = gitPatch(change, [path, path]);
-  const hasPatch = !binary && (hunks.length > 0 || operation !== "modify") && fitsInMessage(text);
+  const hasPatch = !binary && (hunks.length > 0 || operation !== "modify") &&
+    fitsInMessage(alsoAsDiff ? text + text : text);
   return {
     type: "diff",
     changes: [{ operation, path, fileType: binary ? "binary" : "text" } as acp.DiffChange],
-    patch: hasPatch ? { format: "git_patch", text } : undefined,
+    patch: hasPatch ? { format: "git_patch", text, ...alsoAsDiff && { diff: text } } : undefined,
   };
 }

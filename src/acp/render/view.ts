@@ -4,6 +4,7 @@ import type { Block, CommandInfo, EventOf, Notice, Options, SessionEvent } from 
 import type { Dialect, OpenSession, SessionDialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
 import type { Outbox } from "../transport/outbox.ts";
+import { withLoginRemedy } from "../wire/errors.ts";
 import type { Json } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
 
@@ -23,6 +24,7 @@ export abstract class View<Own extends object = never> {
   protected readonly profile: Profile;
   protected readonly dialect: Dialect;
   #taskGiven = false;
+  #suggesting = false;
 
   constructor(readonly sessionId: string, private readonly context: ViewContext) {
     this.profile = context.profile;
@@ -111,8 +113,15 @@ export abstract class View<Own extends object = never> {
     this.stream("", role + messageId, text, (text) => ({ sessionUpdate, messageId, content: { type: "text", text } }));
   }
 
-  /** v2 tells of one only as its turn ends. */
-  protected failure(_event: EventOf<"failure">): void {}
+  /** An editor's banner goes away, may lack the message, and is not stored. So the thread gets the cause too. */
+  protected failure({ id, failure }: EventOf<"failure">): void {
+    this.quote({ severity: "error", title: withLoginRemedy(failure, this.profile) }, `${id}:error`);
+  }
+
+  /** A notice as part of the conversation. */
+  protected quote(notice: Notice, id = `notice-${crypto.randomUUID()}`): void {
+    this.aside(id, [{ type: "text", text: toAcp.noticeText(notice) }]);
+  }
 
   protected notice(notice: Notice): void {
     this.send({ sessionUpdate: "notice", ...notice });
@@ -133,6 +142,7 @@ export abstract class View<Own extends object = never> {
   }
 
   #suggest(text: string): void {
+    this.#suggesting = this.profile.suggestions;
     const prompt = [{ type: "text" as const, text }];
     if (this.profile.suggestions) {
       return this.send({ sessionUpdate: "prompt_suggestions_update", suggestions: [{ prompt }] });
@@ -143,6 +153,8 @@ export abstract class View<Own extends object = never> {
 
   #user(event: EventOf<"user">): void {
     const { id: messageId, content } = event;
+    if (this.#suggesting) this.send({ sessionUpdate: "prompt_suggestions_update", suggestions: [] });
+    this.#suggesting = false;
     if (!this.parent || this.#taskGiven) {
       this.user(event);
       return messageId.startsWith("local-") ? undefined : this.#cursor(messageId, true);

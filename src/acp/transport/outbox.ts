@@ -1,5 +1,6 @@
 /** The one writer of stdout: in order, merging streamed text, and telling producers when the editor is behind. @module */
 import { trace } from "../../base/trace.ts";
+import { OpeningHold } from "./opening_hold.ts";
 
 /** About one screen frame. */
 const MERGE_MS = 15;
@@ -25,6 +26,7 @@ export class Outbox {
   #timer?: ReturnType<typeof setTimeout>;
   #ticks = 0;
   #broken = false;
+  #hold?: OpeningHold;
 
   constructor(private readonly write: (bytes: Uint8Array) => Promise<number>, private readonly onBroken: () => void) {}
 
@@ -45,6 +47,11 @@ export class Outbox {
     this.#streams.set(lane, { key, text, render });
     this.#releaseText();
     this.#timer ??= setTimeout(() => this.#tick(), MERGE_MS);
+  }
+
+  /** For an editor that must get nothing while it waits for a session. */
+  holdWhileOpening(): OpeningHold {
+    return this.#hold ??= new OpeningHold((message) => this.#queueLine(message));
   }
 
   /** A promise while too much is waiting to be written. */
@@ -81,6 +88,11 @@ export class Outbox {
   }
 
   #enqueue(message: object): void {
+    if (this.#hold) this.#hold.send(message);
+    else this.#queueLine(message);
+  }
+
+  #queueLine(message: object): void {
     if (this.#broken) return;
     // Some clients cut lines at these, and half a surrogate pair makes strict parsers drop the whole message.
     const line = JSON.stringify(message).replace(/[\u2028\u2029]|\\\\|\\ud[89a-f]../g, escapeRisky);

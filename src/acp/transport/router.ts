@@ -6,6 +6,7 @@ import { Adapter } from "../adapter.ts";
 import { v1Handshake } from "../methods/handshake.ts";
 import { v1Profile } from "../profile.ts";
 import { objectAt } from "../wire/meta.ts";
+import type { OpeningHold } from "./opening_hold.ts";
 import type { Outbox } from "./outbox.ts";
 
 export type Incoming =
@@ -14,10 +15,12 @@ export type Incoming =
 
 /** The id under which the SDK is shown an `initialize` that has been answered already. */
 const ANSWERED = "pier-answered";
+const CANCEL = { name: "$/cancel_request", oldName: "$/cancelRequest" };
 
 export class Router {
   #adapter?: Adapter;
   #input?: ReadableStreamDefaultController<AnyMessage>;
+  #hold?: OpeningHold;
   #hasBothVersions = false;
   /** Until its first other request, an editor may ask for another version. */
   #negotiating = true;
@@ -32,6 +35,7 @@ export class Router {
       const { clientCapabilities: offered, clientInfo } = message.params as InitializeRequest;
       const profile = v1Profile({ protocolVersion: 1, clientCapabilities: objectAt(offered) ?? {}, clientInfo });
       this.outbox.send({ jsonrpc: "2.0", id: message.id, result: v1Handshake(profile) });
+      if (profile.freezesWhileOpening) this.#hold = this.outbox.holdWhileOpening();
       await this.outbox.flush();
       const [adapter, { v1App }] = await Promise.all([this.#loadAdapter(), import("../methods/v1.ts")]);
       v1App(adapter).connect(this.#open());
@@ -43,6 +47,8 @@ export class Router {
       connectBoth(adapter, this.#open());
     }
     if (!initializes && message?.id !== undefined) this.#negotiating = false;
+    if (message?.method === CANCEL.oldName) message = { ...message, method: CANCEL.name };
+    if (message?.jsonrpc === "2.0") this.#hold?.receive(message);
     this.#input?.enqueue(message as AnyMessage);
   }
 
@@ -59,13 +65,18 @@ export class Router {
     return this.#adapter = new Adapter(runtime, this.outbox);
   }
 
+  #send(message: AnyMessage): void {
+    if ("id" in message && message.id === ANSWERED) return;
+    this.outbox.send(message);
+    const withdraws = "method" in message && message.method === CANCEL.name;
+    if (withdraws && this.#adapter?.profile.oldCancelName) this.outbox.send({ ...message, method: CANCEL.oldName });
+  }
+
   #open(): Stream {
     this.#input?.close();
     return {
       readable: new ReadableStream({ start: (controller) => void (this.#input = controller) }),
-      writable: new WritableStream({
-        write: (message) => void (("id" in message && message.id === ANSWERED) || this.outbox.send(message)),
-      }),
+      writable: new WritableStream({ write: (message) => this.#send(message) }),
     };
   }
 }

@@ -18,7 +18,8 @@ export function toRequestError(error: unknown, profile: Profile | undefined): Re
   if (error instanceof RequestError) return error;
   const { kind, message, data } = toFailure(error);
   const line = withLoginRemedy({ kind, message }, profile).trim().replace(/\s*\n\s*/g, " | ") || "Unknown error";
-  return new RequestError(CODES.get(kind) ?? -32603, line, profile?.printsErrorData ? undefined : { kind, ...data });
+  const facts = { kind, ...data, ...profile?.readsErrorDetails && { details: line } };
+  return new RequestError(CODES.get(kind) ?? -32603, line, profile?.printsErrorData ? undefined : facts);
 }
 
 /** An editor that cannot open the login itself has to be told the command. */

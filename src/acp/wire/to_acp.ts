@@ -51,6 +51,10 @@ export function cardContent(card: Pick<Card, "content" | "markdown">): { type: "
   return blocks.map((content) => ({ type: "content", content }));
 }
 
+export function textBlock(text: string): { type: "content"; content: Block } {
+  return { type: "content", content: { type: "text", text } };
+}
+
 export function permissionOptions({ options }: PermissionRequest): v1.PermissionOption[] {
   return options.map(({ id, name, kind }) => ({ optionId: id, name, kind }));
 }

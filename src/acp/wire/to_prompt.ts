@@ -63,7 +63,9 @@ export function toPrompt(
       addBytes(block.uri || `pasted:${required(block.mimeType).replace("/", ".")}`, block.data);
     } else if (block.type === "resource_link") addLink(block.uri, block.name);
     else if (block.type === "skill" && profile.version === 2) {
-      addText(`/skill:${required(block.name).replace(/^skill:/, "")} `);
+      const name = `skill:${required(block.name).replace(/^skill:/, "")}`;
+      if (!isPiCommand(name)) throw invalid(`Cannot find the skill "${block.name}" in this session`);
+      addText(`/${name} `);
     } else if (block.type !== "resource") {
       throw invalid(
         `Cannot take "${block.type}" content in a prompt: send text, images, embedded resources or resource links`,

@@ -9,7 +9,7 @@ const FOLDED_LENGTH = 16_000;
 const FOLD_EVERY_MS = 200;
 
 /** Sums up a subagent's events as Markdown and diffs for one card. */
-export class Folded {
+class Folded {
   #markdown = "";
   #lastId = "";
   readonly #changes: Card["changes"] = [];
@@ -37,44 +37,58 @@ export class Folded {
 /** @param fold Updates the parent's card. The returned `finish` sends what is still waiting. */
 export function childEditor(
   parent: Needs<"asker" | "editor" | "self">,
-  name: string,
+  { id: childId, name, asSession }: { id: string; name: string; asSession: boolean },
   fold: (fields: Partial<Card>) => void,
-): { editor: Editor; finish(): void } {
+): { editor: Editor; finish(wasStopped: boolean): void } {
   const outer = parent.editor;
-  // Editors look files and terminals up by a session that they opened themselves.
-  const shared: Editor = {
-    can: outer.can,
-    show: (id, event) => outer.show(id, event),
+  const folded = new Folded();
+  const folding = new Throttle(() => fold(folded.fields), FOLD_EVERY_MS);
+  let hasEnded = false;
+
+  const elicitOnParent: Editor["elicit"] = (_id, request, signal) =>
+    parent.asker.elicit({ ...request, toolCallId: undefined }, signal, "background");
+  const askOnParent: Editor["ask"] = (id, request, signal) => {
+    // The editor has not seen the child's card, and the child's ids may be the parent's too.
+    const { title, terminal } = request.card;
+    const card: Card = {
+      ...request.card,
+      id: `${id}:${request.card.id}`,
+      terminal: undefined,
+      title: `${name}: ${title}`,
+    };
+    if (terminal) card.content = [{ type: "text", text: title }];
+    return parent.asker.choose({ ...request, title: card.title, card }, signal, "background");
+  };
+  /** Some editors answer with an error for a session that they did not open themselves. */
+  const orElse = <T>(signal: AbortSignal, retry: () => Promise<T>) => (error: unknown): Promise<T> =>
+    signal.aborted ? Promise.reject(error) : retry();
+
+  const editor: Editor = {
+    can: { ...outer.can, childSessions: asSession },
     isChild: (id) => outer.isChild(id),
     backlog: () => outer.backlog(),
-    ask: (id, request, signal) => outer.ask(id, request, signal),
-    elicit: (id, request, signal) => outer.elicit(id, request, signal),
     completeElicitation: (id) => outer.completeElicitation(id),
+    mcp: (request, signal) => outer.mcp(request, signal),
+    // Editors look files and terminals up by a session that they opened themselves.
     read: (_id, path) => outer.read(parent.self.id, path),
     write: (_id, path, text) => outer.write(parent.self.id, path, text),
     run: (_id, run) => outer.run(parent.self.id, run),
-    mcp: (request, signal) => outer.mcp(request, signal),
-  };
-  if (outer.can.childSessions) return { editor: shared, finish() {} };
-
-  const folded = new Folded();
-  const folding = new Throttle(() => fold(folded.fields), FOLD_EVERY_MS);
-  const editor: Editor = {
-    ...shared,
-    show: (_id, event) => folded.add(event) ? folding.soon() : undefined,
-    elicit: (_id, request, signal) => parent.asker.elicit({ ...request, toolCallId: undefined }, signal, "background"),
-    async ask(id, request, signal) {
-      // The editor has not seen the child's card, and the child's ids may be the parent's too.
-      const { title, terminal } = request.card;
-      const card: Card = {
-        ...request.card,
-        id: `${id}:${request.card.id}`,
-        terminal: undefined,
-        title: `${name}: ${title}`,
-      };
-      if (terminal) card.content = [{ type: "text", text: title }];
-      return await parent.asker.choose({ ...request, title: card.title, card }, signal, "background");
+    show(id, event) {
+      hasEnded ||= id === childId && event.type === "state" && "outcome" in event.state;
+      if (asSession) outer.show(id, event);
+      else if (folded.add(event)) folding.soon();
     },
+    ask: asSession ? (...args) => outer.ask(...args).catch(orElse(args[2], () => askOnParent(...args))) : askOnParent,
+    elicit: asSession
+      ? (...args) => outer.elicit(...args).catch(orElse(args[2], () => elicitOnParent(...args)))
+      : elicitOnParent,
   };
-  return { editor, finish: () => folding.now() };
+  const finish = (wasStopped: boolean): void => {
+    if (!asSession) return folding.now();
+    if (hasEnded || !wasStopped) return;
+    // It was stopped before it had a turn to end.
+    const outcome = { reason: "cancelled" as const, tokens: new Map(), facts: {} };
+    outer.show(childId, { type: "state", state: { phase: "idle", outcome }, background: [] });
+  };
+  return { editor, finish };
 }

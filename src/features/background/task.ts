@@ -1,6 +1,7 @@
 /** One piece of background work, from its start to its recorded outcome. @module */
 import { toFailure } from "../../base/log.ts";
 import type { TaskRecord } from "../../history/records.ts";
+import type { Subagent } from "../../session/context.ts";
 import type { Card } from "../../session/events.ts";
 import { OutputTail } from "./output_tail.ts";
 import type { TaskOutcome } from "./runner_protocol.ts";
@@ -19,6 +20,8 @@ export class Task {
   readonly output: OutputTail = new OutputTail();
   /** Absent while the editor has not been shown the call that started it. */
   card?: Card;
+  /** While it runs as a session that the editor shows. */
+  child?: Subagent;
   note?: string;
   /** How many calls are waiting for the outcome. If there are none, the model has to be told of it. */
   waiters = 0;

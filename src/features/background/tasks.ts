@@ -17,7 +17,7 @@ import { messagesOf } from "../../session/transcript/branches.ts";
 import type { Turn } from "../../session/turn/turn.ts";
 import type { Instructions } from "../instructions.ts";
 import { Usage } from "../usage.ts";
-import { childEditor, Folded } from "./child_editor.ts";
+import { childEditor } from "./child_editor.ts";
 import { taskFiles, type TaskOutcome } from "./runner_protocol.ts";
 import { followRunner, startRunner, storedOutput } from "./shell_task.ts";
 import { MAX_DEPTH, readChildFile, runSubagent, type SubagentSlots, usageOf } from "./subagent.ts";
@@ -72,15 +72,18 @@ export class Tasks implements Feature, TaskControl {
     }
     const id = crypto.randomUUID();
     const task = this.#open(card, { kind: "agent", name: oneLine(name || prompt, 80), text: prompt, sessionId: id });
-    const { editor, finish } = childEditor(this.parts, task.record.name, (fields) => this.#updateCard(task, fields));
+    const look = { id, name: task.record.name, asSession: this.parts.editor.can.childSessions };
+    const { editor, finish } = childEditor(this.parts, look, (fields) => this.#updateCard(task, fields));
     this.#follow(task, async (run) => {
       const child = self.spawn({ id, folder: journal.sideFolder, editor, instructions: this.others.instructions.text });
+      if (look.asSession) task.child = child;
       try {
         return await runSubagent(child, prompt, this.others.slots.take(self.depth, run.signal), run);
       } finally {
         const usage = usageOf(child);
         if (usage) await pi.call("appendUsage", usage).catch(logFailure("add a subagent's cost to its parent"));
-        finish();
+        finish(run.signal.aborted);
+        task.child = undefined;
       }
     });
     return task;
@@ -146,6 +149,13 @@ export class Tasks implements Feature, TaskControl {
   }
 
   opened(): void {
+    // An editor that opens the session again has to be told of what is still running.
+    for (const task of this.all.filter((task) => task.running && !this.#restored.includes(task))) {
+      this.parts.out.show({ type: "task", task: task.record, first: false });
+      this.#updateCard(task, { title: task.card?.title, cancellable: true });
+      task.child?.announce();
+      task.child?.showState();
+    }
     for (const task of this.#restored.splice(0)) {
       if (!task.card) this.#showAgain(task);
       this.#follow(task, (run) => this.#followRunner(task, run));
@@ -163,24 +173,30 @@ export class Tasks implements Feature, TaskControl {
     const record: TaskRecord = task || stored.state !== "running" ? stored : { ...stored, state: "interrupted" };
     const update = (changed: Partial<Card>): void =>
       show({ type: "tool", card: Object.assign(card, changed), changed, first: false });
-    show({ type: "task", task: { ...record, state: "running" }, first: true });
-    update({ status: "in_progress", task: record, cancellable: record.state === "running" });
-
-    const folder = sideFolder(file.path, record.owner);
-    const output = record.state === "running"
-      ? task?.output.marked()
-      : record.kind === "shell" && this.#storedOutput(record, folder);
-    if (output && record.kind === "shell") show({ type: "output", card, text: output });
     const { sessionId: id } = record;
-    const childFile = id && readChildFile(folder, id);
+    // A child has one parent, so a fork shows its source's subagents only inside their cards.
+    const isForeign = id !== undefined && record.owner !== self.id;
+
+    if (!isForeign) show({ type: "task", task: { ...record, state: "running" }, first: true });
+    update({
+      status: "in_progress",
+      task: isForeign ? { ...record, sessionId: undefined } : record,
+      cancellable: record.state === "running",
+    });
+    const folder = sideFolder(file.path, record.owner);
+    const output = record.kind === "shell" &&
+      (task?.running ? task.output.marked() : this.#storedOutput(record, folder));
+    if (output) show({ type: "output", card, text: output });
+    const childFile = id && !task?.child && readChildFile(folder, id);
+    await task?.child?.showAgain(ignore);
     if (childFile) {
-      const folded = editor.can.childSessions ? undefined : new Folded();
-      const child = self.spawn({ id, folder, editor, instructions: "", file: childFile });
-      await child.replay(childFile, { show: folded && ((event) => void folded.add(event)) });
-      if (folded) update(folded.fields);
+      const look = { id, name: record.name, asSession: editor.can.childSessions && !isForeign };
+      const own = childEditor(this.parts, look, update);
+      await self.spawn({ id, folder, editor: own.editor, instructions: "", file: childFile }).replay(childFile);
+      own.finish(false);
     }
     if (task?.running) return void (task.card = card);
-    show({ type: "task", task: record, first: false });
+    if (!isForeign) show({ type: "task", task: record, first: false });
     update(endOfCard(record, task?.note));
   }
 

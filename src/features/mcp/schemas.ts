@@ -4,7 +4,7 @@ import type { Input } from "../../channel/protocol.ts";
 const COMBINATORS = ["anyOf", "oneOf", "allOf"];
 /** Some providers refuse these at the root. The server still checks each call against its own schema. */
 const DROPPED = new Set([...COMBINATORS, "$schema", "$ref", "not", "enum", "const", "if", "then", "else"]);
-const MAX_DEPTH = 20;
+const REFERENCE_TO_BRANCH = /(?<="\$ref":"#\/)(anyOf|oneOf|allOf)\/(\d+)/g;
 
 /** Mends a `tools/list` result before the SDK sees it, since one odd schema would fail the whole list. */
 export function mendTools(result: unknown): void {
@@ -12,15 +12,21 @@ export function mendTools(result: unknown): void {
   for (const tool of Array.isArray(tools) ? tools.filter(isObject) : []) {
     for (const key of Object.keys(tool)) if (tool[key] === null) delete tool[key];
     const root = withoutNulls(tool.inputSchema) as Input;
-    tool.inputSchema = flattened(root, root);
+    tool.inputSchema = withBranchesKept(flattened(root, root, new Set()), root);
     if (Object(tool.outputSchema).type !== "object") delete tool.outputSchema;
   }
 }
 
 /** Offers the properties of every alternative, and requires those that all of them do. */
-function flattened(given: unknown, root: Input, depth = 0): Input & { properties: Input; required?: string[] } {
-  const schema = isObject(given) && depth < MAX_DEPTH ? given : {};
-  const partsOf = (list: unknown) => (Array.isArray(list) ? list : []).map((part) => flattened(part, root, depth + 1));
+function flattened(
+  given: unknown,
+  root: Input,
+  visited: Set<unknown>,
+): Input & { properties: Input; required?: string[] } {
+  // Each part counts once, since references may form a circle.
+  const schema = isObject(given) && !visited.has(given) ? given : {};
+  visited.add(given);
+  const partsOf = (list: unknown) => (Array.isArray(list) ? list : []).map((part) => flattened(part, root, visited));
   const referred = typeof schema.$ref === "string" && schema.$ref.startsWith("#/")
     ? [schema.$ref.split("/").slice(1).reduce<unknown>((outer, key) => Object(outer)[key], root)]
     : [];
@@ -44,6 +50,15 @@ function flattened(given: unknown, root: Input, depth = 0): Input & { properties
   const required = [...new Set([...musts.flatMap(({ required }) => required ?? []), ...always])];
   const rest = Object.entries(schema).filter(([key]) => !DROPPED.has(key) && key !== "required");
   return { ...Object.fromEntries(rest), type: "object", properties, ...required.length > 0 && { required } };
+}
+
+/** A property may refer into a branch of the root, which then has to stay somewhere. */
+function withBranchesKept(flat: Input, root: Input): Input {
+  const branches = [...JSON.stringify(root).matchAll(REFERENCE_TO_BRANCH)];
+  if (branches.length === 0) return flat;
+  const kept = Object.fromEntries(branches.map(([, key, index]) => [`${key}_${index}`, Object(root[key])[index]]));
+  const text = JSON.stringify({ ...flat, $defs: { ...Object(flat.$defs), ...kept } });
+  return JSON.parse(text.replace(REFERENCE_TO_BRANCH, "$$defs/$1_$2"));
 }
 
 function anyOf(schemas: unknown[]): Input {

@@ -60,7 +60,9 @@ export class SignIn implements AuthProvider {
     if (!this.#status) {
       this.#status = "it is waiting for you to sign in";
       const failed = (error: unknown): string => `the sign-in failed (${messageOf(error)}): /reload starts it again`;
-      this.#signIn(options).then(ignore, failed).then((status) => this.#status = status).then(this.owner.done);
+      this.#signIn(options).then(() => "it no longer accepts the sign-in: /reload starts another", failed).then((
+        status,
+      ) => this.#status = status).then(this.owner.done);
     }
     throw new Error(`it answered 401, and ${this.#status}`);
   }

@@ -37,8 +37,9 @@ export function setArchived<F extends FeatureSet>(host: Host<F>, id: string, arc
   return host.inOrder(id, async () => {
     const open = host.find(id);
     if (archived) await host.closeNow(id);
-    // A session without a message has no file, and so nothing to hide or show.
-    if (open && !open.pi.file) return;
+    // A session without a message has no file yet.
+    if (open && !open.pi.file && !archived) return;
+    if (open && !open.pi.file) open.pi.saveEmpty(open.workplace.roots.cwd);
     if (host.stored(id, open?.workplace.project).archived === archived) return;
     if (open && !archived) return await open.journal.append("archive", { archived });
     using _lock = await lockSession(id, host.editor.can.name);

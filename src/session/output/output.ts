@@ -37,15 +37,16 @@ export class Output {
 
   /** The events of the turn under way, to show again. */
   get turnSoFar(): SessionEvent[] {
-    return this.#turn?.events.map((event) => event.type === "user" ? { ...event, typed: false } : { ...event }) ?? [];
+    return (this.#turn?.events ?? []).map((event) => {
+      if (event.type === "user") return { ...event, typed: false };
+      return event.type === "text" ? { ...event, whole: true } : { ...event };
+    });
   }
 
   show(event: SessionEvent): void {
     const turn = this.#turn;
     const ofItsCard = "card" in event && (("first" in event && event.first) || turn?.hasCard(event.card.id));
-    if (
-      ofItsCard || HISTORY_EVENTS.has(event.type) || (event.type === "task" && turn?.hasCard(event.task.toolCallId))
-    ) turn?.add(event);
+    if (ofItsCard || HISTORY_EVENTS.has(event.type)) turn?.add(event);
     this.#pass(event);
   }
 

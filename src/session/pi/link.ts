@@ -7,7 +7,7 @@ import { toFailure } from "../../base/log.ts";
 import type { ParamsOf, ResultOf } from "../../channel/peer.ts";
 import type { Description, PiCalls } from "../../channel/protocol.ts";
 import type { toEntry } from "../../history/records.ts";
-import { appendEntries, readEntries } from "../../history/session_file.ts";
+import { appendEntries, readEntries, writeSession } from "../../history/session_file.ts";
 import type { Launch } from "../../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../../pi/process.ts";
 
@@ -103,6 +103,12 @@ export class PiLink {
       await this.owner.claim();
       await write(await this.#fresh());
     });
+  }
+
+  /** Writes the file of a closed session that never had a message, which pi does not. */
+  saveEmpty(cwd: string): void {
+    const { sessionId: id, sessionFile: path } = this.info;
+    if (path) writeSession(path, { id, cwd }, this.#unsaved.map((entry) => ({ type: "custom", ...entry })));
   }
 
   async describe(): Promise<void> {

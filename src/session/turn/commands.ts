@@ -4,6 +4,7 @@ import type { Command, Feature } from "../feature.ts";
 import type { Conversation } from "../pi/conversation.ts";
 import type { PiLink } from "../pi/link.ts";
 import type { Transcript } from "../transcript/transcript.ts";
+import type { Workplace } from "../workplace.ts";
 import type { Prompt } from "./prompt.ts";
 
 interface Parts {
@@ -12,6 +13,7 @@ interface Parts {
   hooks: Feature[];
   pi: PiLink;
   transcript: Transcript;
+  workplace: Workplace;
 }
 
 /** pi's terminal keeps these names for itself, so no extension or template has them there either. */
@@ -68,11 +70,14 @@ export class Commands {
 
   /** The user's own `!command`, whose output the model does not see after `!!`. */
   async #runShell(typed: string, signal: AbortSignal): Promise<void> {
-    const { conversation, transcript } = this.parts;
+    const { conversation, transcript, workplace } = this.parts;
     const command = typed.replace(/^!!?/, "").trim();
     const pi = await conversation.ready();
     signal.throwIfAborted();
-    transcript.startUserCommand(transcript.ids.following("shell"), command);
-    transcript.endUserCommand(await pi.rpc.runShell(command, { hidden: typed.startsWith("!!"), signal }));
+    const id = transcript.ids.following("shell");
+    transcript.startUserCommand(id, command);
+    workplace.expectChanges(id, workplace.filesIn(command));
+    const running = pi.rpc.runShell(command, { hidden: typed.startsWith("!!"), signal });
+    transcript.endUserCommand(await running.finally(() => workplace.callEnded(id)));
   }
 }

@@ -188,6 +188,8 @@ export class TurnDriver implements Turn {
     if (attachments?.length) pi.extension.notify("attach", { attachments });
     pi.rpc.prompt(input.prompt, behavior, (disposition) => {
       if (disposition instanceof Error) {
+        // They must not go with the next prompt.
+        if (attachments?.length) pi.extension.call("idle").catch(ignore);
         return this.dispatch({ type: "rejected", input, failure: providerFailure(disposition) });
       }
       const accept = (): void => this.dispatch({ type: "accepted", input, disposition });
@@ -195,7 +197,7 @@ export class TurnDriver implements Turn {
       insertUnstored(this.parts.out, input);
       // A run that the command asked for belongs to this turn.
       pi.extension.call("idle").then((unsent) => {
-        if (unsent > 0) {
+        if (unsent.some((attachment) => !input.prompt.text.includes(attachment))) {
           this.parts.out.notify("warning", "The command sent nothing to the model, so it has not seen the attachments");
         }
         if (pi.alive) accept();

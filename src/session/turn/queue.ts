@@ -53,6 +53,14 @@ export class TurnQueue {
     return [...inPi, ...waiting, ...this.#live().flatMap(({ state }) => state.waiting)].map(({ prompt }) => prompt);
   }
 
+  /** The editor has forgotten the input that is waiting, and has to be shown it when its turn comes. */
+  echoWaiting(): void {
+    for (const { state } of [...this.#current ? [this.#current] : [], ...this.#queued]) {
+      const inputs = [state.preparing, ...state.waiting, ...state.pending.map(({ input }) => input)];
+      for (const input of inputs) if (input) input.typed = false;
+    }
+  }
+
   knownKey(key: string): Promise<string> | undefined {
     return this.#keys.get(key);
   }
