@@ -61,7 +61,11 @@ export class Buffers {
       const held = await read();
       if (held === undefined) return { text: held };
       const text = inFormOf(saved ?? "", held);
-      if (text !== saved && older.some((version) => inFormOf(version, held) === version)) return "stale";
+      if (text !== saved && older.some((version) => inFormOf(version, held) === version)) {
+        // The buffer may get as far as this, and no further.
+        if (saved !== undefined) this.#noteVersion(path, saved);
+        return "stale";
+      }
       if (saved === undefined) return { text };
       const isSettled = text === saved || (known.length > 0 && older.length === 0);
       if (!isSettled && Date.now() < deadline) continue;

@@ -223,7 +223,10 @@ export class Files {
     // An editor may format as it saves, or not save at all.
     const held = await this.#readInEditor(editor, path, signal).catch(ignore) ?? wanted;
     const saved = this.#remote ? undefined : readFromDisk(path);
-    const outcomes = saved === before.editor?.saved || typeof saved !== "string" ? [held] : [held, saved];
+    // A side that has not changed yet says nothing of how the editor saves.
+    const outcomes = [held !== shown && held, saved !== before.editor?.saved && saved].filter((side) =>
+      typeof side === "string"
+    );
     if (!this.#remote && outcomes.some((outcome) => isDamaged(plainForm(wanted), plainForm(outcome)))) {
       writeToDisk(path, wanted);
       editor.onDamage(path);

@@ -40,7 +40,8 @@ scenario("an old IDE gets no update of any session while it opens another", asyn
   const opening = editor.newSession();
   asked.resolve();
   await opening;
-  assert.ok(editor.frames[from].result.sessionId);
+  const early = editor.frames.slice(from, editor.frames.findLastIndex(({ result }) => result?.sessionId));
+  assert.doesNotMatch(JSON.stringify(early), /agent_message_chunk/);
   await turn;
   assert.equal(thread.text, "ab");
 });

@@ -32,7 +32,8 @@ scenario("a template or a skill keeps its attachments, intact", { extensions: { 
 });
 
 scenario("a file's name may hold #, ? or %, encoded or not", async (world) => {
-  const thread = await world.open();
+  // v2 sends each link back, and the schema has to accept it.
+  const thread = await world.open({ version: 2 });
   for (const name of ["C# notes.md", "Why now?.md", "100%.md", "a%20b.md"]) {
     const path = world.write(name, "");
     for (const uri of [`file://${path}`, pathToFileURL(path).href]) {

@@ -19,6 +19,8 @@ scenario("an idle holder hands its session over, and takes it back with all that
   assert.equal(first.updates("current_mode_update").at(-1).currentModeId, "strict");
   await second.prompt("Four");
   assert.match(world.modelSaw(), /One.*Two.*Three.*Four/);
+  await first.set("mode", "read-only");
+  assert.match(await first.ask("/status"), /Mode: read-only/);
 });
 
 scenario("a holder that is working refuses, by name, until it is gone", async (world) => {

@@ -45,7 +45,7 @@ export abstract class View<Own extends object = never> {
       case "text":
         return this.text(event);
       case "user":
-        return this.#user(event);
+        return this.#user({ ...event, content: event.content.map(toAcp.withProperLink) });
       case "aside":
         return this.aside(event.id, toAcp.asideBlocks(event));
       case "tool":

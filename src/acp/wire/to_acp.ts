@@ -55,6 +55,16 @@ export function textBlock(text: string): { type: "content"; content: Block } {
   return { type: "content", content: { type: "text", text } };
 }
 
+/** An editor may send a link that is no proper URI, which a strict one would refuse when it comes back. */
+export function withProperLink(block: Block): Block {
+  if (block.type !== "resource_link") return block;
+  const href = URL.parse(block.uri)?.href.replace(
+    /[^\w\-.~:/?#@!$&'()*+,;=%]|%(?![\da-f]{2})|(?<=#.*)#/gi,
+    encodeURIComponent,
+  );
+  return href && !href.endsWith(":") ? { ...block, uri: href } : { type: "text", text: block.name };
+}
+
 export function permissionOptions({ options }: PermissionRequest): v1.PermissionOption[] {
   return options.map(({ id, name, kind }) => ({ optionId: id, name, kind }));
 }

@@ -37,6 +37,8 @@ export class Choices {
   #offer?: { wanted: string; other: string };
   #defaults?: Options["defaults"];
   #shown = "";
+  /** A mode that is still on its way into the file goes before the one that is there. */
+  #unsavedModes = 0;
 
   constructor(private readonly parts: Parts, mode: Mode, private readonly parent?: Choices) {
     this.#enter(mode);
@@ -78,7 +80,7 @@ export class Choices {
   /** Takes up the choices of a stored session. */
   restore({ entries, branch }: SessionFile, { mayLoosen }: { mayLoosen: boolean }): void {
     const stored = lastRecord("mode", entries)?.mode;
-    if (isMode(stored)) this.#enter(mayLoosen ? stored : stricter(stored, this.mode));
+    if (isMode(stored) && this.#unsavedModes === 0) this.#enter(mayLoosen ? stored : stricter(stored, this.mode));
     const model = branch.findLast((entry) => entry.type === "model_change");
     const level = branch.findLast((entry) => entry.type === "thinking_level_change")?.thinkingLevel;
     this.inherit({
@@ -89,7 +91,8 @@ export class Choices {
 
   setMode(value: unknown): void {
     this.#enter(oneOf("the mode", value, MODE_IDS));
-    this.parts.journal.appendOrWarn("mode", { mode: this.#mode });
+    this.#unsavedModes++;
+    void this.parts.journal.appendOrWarn("mode", { mode: this.#mode }).then(() => this.#unsavedModes--);
     this.show();
   }
 

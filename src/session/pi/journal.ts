@@ -37,7 +37,7 @@ export class Journal {
   }
 
   /** For a record that nobody waits for. The user is told if it is lost. */
-  appendOrWarn<T extends RecordType>(type: T, data: Records[T]): void {
-    this.append(type, data).catch((error) => this.parts.out.notify("warning", messageOf(error)));
+  appendOrWarn<T extends RecordType>(type: T, data: Records[T]): Promise<void> {
+    return this.append(type, data).catch((error) => this.parts.out.notify("warning", messageOf(error)));
   }
 }
