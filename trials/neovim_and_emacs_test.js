@@ -11,7 +11,11 @@ const files = { "a.txt": "one\ntwo\n" };
 
 const NEOVIM_USER = `
 vim.cmd("edit a.txt")
-local chat = require("codecompanion").chat({ user_prompt = "Fix it" })
+local chat = require("codecompanion").chat()
+-- Given a prompt before its session is open, CodeCompanion opens a second one and drops the first one's answer.
+assert(vim.wait(60000, function() return chat.acp_connection and chat.acp_connection.session_id end), "No session opened")
+chat:add_buf_message({ role = "user", content = "Fix it" })
+chat:submit()
 local function said(text) return table.concat(vim.api.nvim_buf_get_lines(chat.bufnr, 0, -1, false)):find(text) end
 assert(vim.wait(60000, function() return said("All done") end), "No answer came")
 vim.cmd("qall!")`;

@@ -6,21 +6,19 @@ import { createReadToolDefinition, type EditToolInput, type ToolDefinition } fro
 import { deferred, ignore } from "../base/async.ts";
 import { messageOf } from "../base/failure.ts";
 import { namedDetails } from "./exact_edits.ts";
-import { oncePerProcess } from "./once.ts";
+import { wrapTool } from "./patches.ts";
 import type { State } from "./state.ts";
 
 type Execute = ToolDefinition["execute"];
 
-const adopted = oncePerProcess("adopted", () => new WeakSet<ToolDefinition>());
-
 /** @param ours Pier's tool of the same name. */
 export function adoptTool(state: State, theirs: ToolDefinition, ours: ToolDefinition): void {
-  if (adopted.has(theirs)) return;
-  adopted.add(theirs);
-  const execute: Execute = theirs.execute.bind(theirs);
-  const adapted = theirs.name === "read" ? readingBuffers(state, execute, ours) : recorded(state, execute, theirs.name);
-  theirs.execute = (id, input, ...rest) =>
-    (typeof Object(input).path === "string" ? adapted : execute)(id, input, ...rest);
+  wrapTool(theirs, (execute) => {
+    const adapted = theirs.name === "read"
+      ? readingBuffers(state, execute, ours)
+      : recorded(state, execute, theirs.name);
+    return (id, input, ...rest) => (typeof Object(input).path === "string" ? adapted : execute)(id, input, ...rest);
+  });
 }
 
 /** If their result is just what pi's own tool makes of the disk, the editor's text takes its place. */

@@ -2,7 +2,12 @@
 import { ChildProcess } from "node:child_process";
 import { rmSync, statSync, truncateSync } from "node:fs";
 import type { ClientHttp2Session } from "node:http2";
-import { AgentSession, type ExtensionUIContext, SessionManager } from "@earendil-works/pi-coding-agent";
+import {
+  AgentSession,
+  type ExtensionUIContext,
+  SessionManager,
+  type ToolDefinition,
+} from "@earendil-works/pi-coding-agent";
 import { oncePerProcess } from "./once.ts";
 
 /** pi's shell code does not hand out its child. Every asynchronous way to start one goes through this method. */
@@ -136,4 +141,14 @@ export function refuseInputWhile(session: AgentSession, isCancelled: () => boole
 /** pi has no way to deselect a model. This is the placeholder that it holds when nothing has a credential. */
 export function deselectModel({ agent, model }: AgentSession): void {
   if (model) agent.state.model = { ...model, provider: "unknown", id: "unknown", name: "unknown", api: "unknown" };
+}
+
+/** pi has no way to run code around another extension's tool, but it looks `execute` up at each call. Once for each tool. */
+export function wrapTool(
+  tool: ToolDefinition,
+  wrap: (execute: ToolDefinition["execute"]) => ToolDefinition["execute"],
+): void {
+  const wrapped = oncePerProcess("wrapped-tools", () => new WeakSet<ToolDefinition>());
+  if (!wrapped.has(tool)) tool.execute = wrap(tool.execute.bind(tool));
+  wrapped.add(tool);
 }

@@ -130,7 +130,8 @@ export class Files {
     // An editor may carry out a write after a cancel, and then it has to be recorded like any other.
     const patience = signal && abortsAfter(signal, LATE_WRITE_MS);
     // Half a surrogate pair cannot be saved as it is.
-    const after = await this.#store(path, before, text?.toWellFormed(), patience);
+    const wanted = text?.toWellFormed();
+    const after = await this.#store(path, before, wanted, patience);
     const change = changeBetween(path, before.text, after);
     try {
       await record?.(change);
@@ -139,7 +140,7 @@ export class Files {
       throw new Failure("internal", `Cannot change "${path}", as the change could not be undone: ${messageOf(error)}`);
     }
     this.sightings.changed(path, { from: version, to: versionOf(after), wasCurrent });
-    return { change, reformatted: plainForm(after ?? "") !== plainForm(text?.toWellFormed() ?? "") };
+    return { change, reformatted: after !== wanted && plainForm(after ?? "") !== plainForm(wanted ?? "") };
   }
 
   /** Lets other code change a file on disk. Unsaved text is saved first, so that it is changed along with the rest. */
