@@ -62,6 +62,7 @@ export default function pier(pi: ExtensionAPI): void {
   });
 
   pi.on("tool_call", async ({ toolCallId: id, toolName: name, input }, { signal }) => {
+    state.running.set(id, new AbortController());
     const info = toolInfo(state, name);
     const builtin = replaced.has(name) || info?.sourceInfo.source === "builtin";
     const ours = state.loadout.tools.some((tool) => tool.name === name && tool.description === info?.description);
@@ -74,6 +75,8 @@ export default function pier(pi: ExtensionAPI): void {
       .catch((error) => ({ allow: false, reason: signal?.aborted ? "Cancelled" : messageOf(error) }));
     return "reason" in verdict ? { block: true, reason: verdict.reason } : undefined;
   });
+
+  pi.on("tool_execution_end", ({ toolCallId }) => void state.running.delete(toolCallId));
 
   pi.on("before_agent_start", ({ systemPromptOptions: options }) => {
     Object.assign(options.sections, state.loadout.sections);

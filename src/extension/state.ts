@@ -16,7 +16,7 @@ export interface State {
   loadout: Loadout;
   /** The tools that we withdrew while they were active, and must give back. */
   withdrawn: Set<string>;
-  /** Calls that can be cancelled alone, by id. */
+  /** By id, the calls from their gate to their end. A cancel may come before one has begun to run. */
   running: Map<string, AbortController>;
   /** Other extensions' calls that wait for the adapter's word, by id. */
   held: Map<string, () => Promise<void>>;
@@ -50,17 +50,12 @@ export function attachState(pi: ExtensionAPI): State {
 }
 
 /** Runs a tool call under a signal that `cancelTool` can abort too. */
-export async function cancellable<T>(
+export function cancellable<T>(
   { running }: State,
   id: string,
   signal: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  const alone = new AbortController();
-  running.set(id, alone);
-  try {
-    return await work(signal ? AbortSignal.any([signal, alone.signal]) : alone.signal);
-  } finally {
-    running.delete(id);
-  }
+  const alone = running.get(id)?.signal;
+  return work(AbortSignal.any([signal, alone].filter((one) => one !== undefined)));
 }

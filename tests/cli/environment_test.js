@@ -101,7 +101,7 @@ scenario("an extension finds pi, and a runtime for pi's code, with neither on PA
 
 scenario("the user's own pi goes before ours", { linux: true, extensions: { runs: RUNS } }, async (world) => {
   world.write(join(world.tmp, "pi"), "#!/bin/sh\necho theirs\n", 0o755);
-  const thread = await world.open({ ...NOTICES, env: { PATH: [world.env.PATH, world.tmp].join(delimiter) } });
+  const thread = await world.open({ ...NOTICES, env: { PATH: [world.tmp, world.env.PATH].join(delimiter) } });
   await thread.prompt("/pi");
   assert.deepEqual(thread.notices, ["info: theirs"]);
 });

@@ -157,3 +157,16 @@ scenario(
     assert.deepEqual(thread.cards.map(({ title }) => title), ["Read a", "Read b"]);
   },
 );
+
+scenario("a call that is cancelled as soon as that is offered does not run on", async (world) => {
+  const thread = await world.open({ version: 2 });
+  // pi passes every call of a message through the gate before it runs any, so the question holds the first one back.
+  thread.editor.handlers["session/request_permission"] = async () => {
+    if (thread.editor.questions.length === 2) await thread.request("tool_call/cancel", { toolCallId: "first" });
+    return { outcome: { outcome: "selected", optionId: "allow_once" } };
+  };
+  const shell = (id, command) => ({ id, name: "bash", input: { command } });
+  world.model.says({ calls: [shell("first", "sleep 600"), shell("second", "touch b")] });
+  await thread.prompt("Go");
+  assert.deepEqual(thread.cards.map(({ status }) => status), ["cancelled", "completed"]);
+});
