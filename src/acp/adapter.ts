@@ -67,7 +67,7 @@ export class Adapter {
     const beforeReplay = replay ? () => this.editor.familyOf(sessionId).forEach((view) => view.restart()) : undefined;
     const session = await this.host.resume(sessionId, toSetup(params, this.editor), { beforeReplay, signal });
     if (replay) this.editor.viewOf(sessionId).own.replayEnded();
-    if (this.profile.missesCommandsAfterLoad && !this.profile.missesCommandsAfterNew) repeatCommands(session);
+    if (this.profile.missesCommandsAfterLoad) repeatCommands(session);
     return session;
   }
 

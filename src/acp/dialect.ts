@@ -17,7 +17,6 @@ import type { SelectOption } from "./wire/to_acp.ts";
 
 export type OpenSession = SessionHandle<Features>;
 export type CustomMethod = (params: unknown) => Json | void | Promise<Json | void>;
-export type ArchiveFilter = "exclude" | "only" | "include";
 
 export interface Dialect {
   /** Whether `session/delete` means "done", and so archives. */
@@ -68,7 +67,7 @@ export interface SessionDialect {
 /** How `session/list` picks, orders and spells sessions. */
 export interface Listing {
   limit: number;
-  archived?: ArchiveFilter;
+  archived?: "exclude" | "only" | "include";
   /** The other folders whose sessions belong with this one's. */
   relatives?(cwd: string): Promise<string[]>;
   timeOf(stored: Stored): number;

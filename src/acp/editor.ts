@@ -1,14 +1,7 @@
 /** The session's `Editor`, spoken in ACP. Answers are checked here, since the SDK passes v1's on unchecked. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import type { Input } from "../channel/protocol.ts";
-import type {
-  Editor,
-  Elicitation,
-  ElicitationAnswer,
-  McpRequest,
-  PermissionRequest,
-  TerminalRun,
-} from "../session/editor.ts";
+import type { Editor, Elicitation, ElicitationAnswer, McpRequest, PermissionRequest } from "../session/editor.ts";
 import type { SessionEvent } from "../session/events.ts";
 import { type Dialect, STANDARD } from "./dialect.ts";
 import { type Client, type Profile, v1Profile } from "./profile.ts";
@@ -112,9 +105,7 @@ export class AcpEditor implements Editor {
     await this.#client.request("fs/write_text_file", { sessionId, path, content });
   }
 
-  run(sessionId: string, run: TerminalRun): ReturnType<Editor["run"]> {
-    return runInTerminal(this.#client, sessionId, run);
-  }
+  readonly run: Editor["run"] = (sessionId, run) => runInTerminal(this.#client, sessionId, run);
 
   async mcp(request: McpRequest, signal: AbortSignal): Promise<{ result: Input } | { error: Input }> {
     const { serverId, sessionId, method, params } = request;

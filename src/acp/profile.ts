@@ -41,7 +41,6 @@ export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.I
   );
   return {
     ...sharedProfile(offered, clientInfo, 1),
-    version: 1,
     files: fs?.readTextFile === true && fs.writeTextFile === true,
     runsTerminals: offered.terminal === true,
     drawsTerminals: terminalOutputKey !== undefined,
@@ -55,7 +54,6 @@ export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.I
     needsPromptIds: Boolean(session?.cursors),
     skills: false,
     childSessions: Boolean(offered.subagents),
-    awaitsSubagents: false,
     ...airTraits(offered, 1),
   };
 }
@@ -64,7 +62,6 @@ export function v2Profile({ capabilities: offered = {}, info }: v2.InitializeReq
   const shared = sharedProfile(offered, info, 2);
   return {
     ...shared,
-    version: 2,
     files: false,
     runsTerminals: false,
     drawsTerminals: true,
@@ -76,7 +73,6 @@ export function v2Profile({ capabilities: offered = {}, info }: v2.InitializeReq
     cursors: true,
     skills: Boolean(offered.session?.commands?.skill),
     childSessions: !shared.knowsOnlyText,
-    awaitsSubagents: false,
     deafBetweenTurns: false,
     ...airTraits(offered, 2),
   };
@@ -92,12 +88,14 @@ function sharedProfile(
   const quirks = quirksOf(info, version, airTraits(offered, version) !== undefined);
   const terminalInput = offered._meta?.terminal_input === true;
   return {
+    version,
     name: info?.title || name || "another editor",
     forms: Boolean(offered.elicitation?.form),
     urls: Boolean(offered.elicitation?.url),
     suggestions: Boolean(offered.session?.promptSuggestions),
     terminalInput,
     sendsInput: terminalInput || !quirks.onePromptAtATime,
+    awaitsSubagents: false,
     ...quirks,
   };
 }

@@ -18,8 +18,8 @@ const QUIRKS = {
   /** It drops output and questions that come outside a prompt. */
   deafBetweenTurns: ["codeCompanion", "agentShell", "ide"],
   /** It misses a list of commands that closely follows a session's loading, and then refuses every slash command. */
-  missesCommandsAfterLoad: ["zed", "ideOnV1"],
-  /** The same after a new session, now and then, from SDK 0.16.3 to 0.29. */
+  missesCommandsAfterLoad: ["zed"],
+  /** The same after a load, and now and then after a new session, from SDK 0.16.3 to 0.29. */
   missesCommandsAfterNew: ["ideOnV1"],
   /** It lists the sessions of all projects, and loads each of them with the folder of the present one. */
   loadsInOwnFolder: ["zed"],

@@ -10,8 +10,7 @@ export function isLoopback({ hostname }: URL): boolean {
 export function fetchAsUser(address: string | URL, init?: RequestInit): Promise<Response> {
   const url = new URL(address);
   const key = isLoopback(url) ? url.origin : url.protocol;
-  if (!clients.has(key)) clients.set(key, clientFor(url));
-  return fetch(url, { ...init, client: clients.get(key) });
+  return fetch(url, { ...init, client: clients.getOrInsertComputed(key, () => clientFor(url)) });
 }
 
 function clientFor(url: URL): Deno.HttpClient {

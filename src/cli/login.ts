@@ -51,16 +51,11 @@ async function choose(ways: Way[]): Promise<Way> {
   return isCancel(chosen) ? Deno.exit(1) : chosen;
 }
 
-function matching(ways: Way[], text: string): Way[] {
-  const exact = ways.filter(({ id }) => id === text);
-  return exact.length > 0 ? exact : ways.filter(({ label }) => label.toLowerCase().includes(text.toLowerCase()));
-}
-
 function narrow(ways: Way[], provider: string): Way[] {
-  const found = matching(ways, provider);
-  if (found.length > 0) return found;
-  throw new Failure(
-    "invalid",
-    `Cannot find the provider "${provider}": choose one of ${[...new Set(ways.map(({ id }) => id))].join(", ")}`,
-  );
+  const exact = ways.filter(({ id }) => id === provider);
+  if (exact.length > 0) return exact;
+  const similar = ways.filter(({ label }) => label.toLowerCase().includes(provider.toLowerCase()));
+  if (similar.length > 0) return similar;
+  const ids = [...new Set(ways.map(({ id }) => id))];
+  throw new Failure("invalid", `Cannot find the provider "${provider}": choose one of ${ids.join(", ")}`);
 }

@@ -46,6 +46,10 @@ export class PiProcess {
   readonly #replies = new Map<string, (reply: unknown) => void>();
   readonly #listening = deferred();
   readonly #started = deferred();
+  /** pi takes commands. Only our extension can say so, so a pi without it never gets this far. */
+  readonly listening: Promise<void> = this.#listening.promise;
+  /** All extensions have started, which may have taken an answer from the user. */
+  readonly started: Promise<void> = this.#started.promise;
   readonly #gone: Promise<void>;
   #ready = false;
   #lastId = 0;
@@ -69,16 +73,6 @@ export class PiProcess {
       await within(LAST_OUTPUT_MS, reading);
       this.#end(exitFailure(status, this.#stderr, this.#ready));
     });
-  }
-
-  /** pi takes commands. Only our extension can say so, so a pi without it never gets this far. */
-  get listening(): Promise<void> {
-    return this.#listening.promise;
-  }
-
-  /** All extensions have started, which may have taken an answer from the user. */
-  get started(): Promise<void> {
-    return this.#started.promise;
   }
 
   get alive(): boolean {

@@ -35,6 +35,6 @@ export function dialectOf(profile: Profile, host: Host<Features>, editor: AcpEdi
     cursor: air.has("sessionRewind") ? hints.rewindable : STANDARD.cursor,
     // Air draws the bytes as a real terminal would, where a line feed alone does not return to the margin.
     terminalText: (text) => text.replace(/\r?\n/g, "\r\n"),
-    forSession: (notify) => new AirView(profile, air, notify),
+    forSession: (notify) => new AirView(profile, notify),
   };
 }

@@ -40,11 +40,7 @@ export class AirView implements SessionDialect {
     this.#turnPlan = undefined;
   }, PLAN_REPEAT_MS);
 
-  constructor(
-    private readonly profile: Profile,
-    private readonly capabilities: Set<string>,
-    private readonly send: (update: AirUpdate) => void,
-  ) {}
+  constructor(private readonly profile: Profile, private readonly send: (update: AirUpdate) => void) {}
 
   takes(event: SessionEvent): boolean {
     const v1 = this.profile.version === 1;
@@ -57,7 +53,7 @@ export class AirView implements SessionDialect {
         this.#suggest([{ text: event.text }]);
         return true;
       case "retry":
-        if (!this.capabilities.has("sessionFailure")) return false;
+        if (!this.profile.air?.has("sessionFailure")) return false;
         this.#show(this.#record(event.failure, "warning", `${retryNotice(event).title}: ${event.failure.message}`));
         return true;
       case "failure":
@@ -70,7 +66,7 @@ export class AirView implements SessionDialect {
         this.#incident = undefined;
         return false;
       case "notice":
-        if (this.profile.notices || !this.capabilities.has("sessionFailure")) return false;
+        if (this.profile.notices || !this.profile.air?.has("sessionFailure")) return false;
         this.#warn(event.notice);
         return true;
       case "task":
@@ -96,7 +92,7 @@ export class AirView implements SessionDialect {
   }
 
   turnHooks(session: OpenSession, prompt: WithMeta): TurnHooks | undefined {
-    if (this.capabilities.has("agentFileChangeReport")) {
+    if (this.profile.air?.has("agentFileChangeReport")) {
       return fileReportHooks(session, prompt, (air) => this.inform(air));
     }
   }
@@ -126,12 +122,12 @@ export class AirView implements SessionDialect {
   }
 
   replayEnded(): void {
-    if (this.capabilities.has("loadReplayEnd")) this.inform({ loadReplayEnd: true });
+    if (this.profile.air?.has("loadReplayEnd")) this.inform({ loadReplayEnd: true });
   }
 
   /** A lost login must be an error, which starts Air's login flow. */
   records({ kind }: Failure): boolean {
-    return this.capabilities.has("sessionFailure") && kind !== "auth";
+    return this.profile.air?.has("sessionFailure") === true && kind !== "auth";
   }
 
   #record({ kind, message }: Failure, severity: "warning" | "error", text = message): Json {

@@ -5,7 +5,6 @@ import { oneOf } from "../../base/failure.ts";
 import type { Features } from "../../features/list.ts";
 import type { Stored } from "../../history/catalog.ts";
 import type { Host } from "../../session/host/host.ts";
-import { rename } from "../../session/host/library.ts";
 import { exists, folderKey } from "../../workspace/roots.ts";
 import type { Dialect, Listing } from "../dialect.ts";
 import { invalid } from "../wire/errors.ts";
@@ -71,10 +70,6 @@ export function storedSessions(host: Host<Features>, projects?: string[]): Store
       cost: 0,
     }));
   return [...new Map([...unwritten, ...host.catalog.list(projects)].map((stored) => [stored.id, stored])).values()];
-}
-
-export function renameSession(host: Host<Features>, id: string, title: string): Promise<string> {
-  return rename(host, id, title, (features, title) => features.title.rename(title));
 }
 
 function compare([timeA, idA]: Position, [timeB, idB]: Position): number {

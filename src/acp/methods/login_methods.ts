@@ -6,9 +6,6 @@ import type { Profile } from "../profile.ts";
 const TERMINAL_LOGIN = "login";
 const STORED_LOGIN = "pi-credentials";
 
-/** The login must reach the same credentials as the sessions. */
-const SHARED_VARIABLES = ["PI_CODING_AGENT_DIR"];
-
 export function loginCommand(): [string, ...string[]] {
   return publicCommand(["login", ...agentDirArgs()]);
 }
@@ -22,9 +19,8 @@ export function loginMethods(profile: Profile): AuthMethod[] {
   };
   if (!terminalAuth && !undeclaredTerminalAuth) return [stored];
   const [command, ...args] = loginCommand();
-  const env = Object.fromEntries(
-    Object.entries(Deno.env.toObject()).filter(([name]) => SHARED_VARIABLES.includes(name)),
-  );
+  // The login must reach the same credentials as the sessions.
+  const env = { PI_CODING_AGENT_DIR: Deno.env.get("PI_CODING_AGENT_DIR") };
   // Under npx, the configured arguments include our name.
   const restored = loginDropsArgs
     ? [...Deno.env.get("npm_command") === "exec" ? ["-y", `${NAME}@${VERSION}`] : [], ...agentDirArgs()]

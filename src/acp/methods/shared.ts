@@ -2,14 +2,14 @@
 import * as acp from "@agentclientprotocol/sdk/unstable";
 import { oneOf } from "../../base/failure.ts";
 import { removeCopy, writeCopy } from "../../session/host/copies.ts";
-import { moveSessionToTrash, readSettled, setArchived } from "../../session/host/library.ts";
+import { moveSessionToTrash, readSettled, renameSession, setArchived } from "../../session/host/library.ts";
 import { beforeTurn } from "../../session/transcript/branches.ts";
 import type { Adapter } from "../adapter.ts";
 import type { OpenSession } from "../dialect.ts";
 import { invalid } from "../wire/errors.ts";
 import { toSetup } from "../wire/from_acp.ts";
 import { type CustomMethods, customMethods } from "./custom.ts";
-import { listSessions, renameSession } from "./listing.ts";
+import { listSessions } from "./listing.ts";
 import { providerMethods } from "./providers.ts";
 
 const SETTERS: Record<string, (session: OpenSession, value: unknown) => void | Promise<void>> = {

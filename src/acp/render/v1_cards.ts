@@ -7,7 +7,6 @@ import { type FileChange, textPairs } from "../../workspace/changes.ts";
 import type { Dialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
 import { withMeta } from "../wire/meta.ts";
-import { textBlock } from "../wire/to_acp.ts";
 import * as toAcp from "../wire/to_acp.ts";
 import { OutputTexts } from "./output_texts.ts";
 
@@ -64,7 +63,7 @@ export class V1Cards {
 
   /** The card as a permission request shows it. Some editors preview only its first block, so the diff leads. */
   forPermission(card: Card): acp.ToolCallUpdate {
-    const command = card.terminal && !this.#drawn(card) ? [textBlock(fence(card.title, "sh"))] : [];
+    const command = card.terminal && !this.#drawn(card) ? [toAcp.textBlock(fence(card.title, "sh"))] : [];
     const content = [...command, ...this.#content(card)];
     return this.dialect.card({ toolCallId: card.id, ...this.#fields(card, card), status: "pending", content }, card);
   }
@@ -96,7 +95,9 @@ export class V1Cards {
     const child = this.profile.childSessions && this.dialect.standardSubagents ? card.task?.sessionId : undefined;
     const named = this.profile.namelessDiffs && (card.changes.length > 1 || card.name === "diff");
     return [
-      ...card.changes.flatMap((change) => [...named ? [textBlock(code(change.path))] : [], ...this.#diffs(change)]),
+      ...card.changes.flatMap((
+        change,
+      ) => [...named ? [toAcp.textBlock(code(change.path))] : [], ...this.#diffs(change)]),
       ...terminalId ? [{ type: "terminal" as const, terminalId }] : this.#outputs.contentOf(card),
       ...child ? [{ type: "session" as const, sessionId: child }] : [],
       ...toAcp.cardContent(card),
@@ -108,7 +109,7 @@ export class V1Cards {
     if (patch) return [patch];
     const pairs = textPairs(change);
     if (!fitsInMessage(pairs.map(({ oldText, newText }) => oldText + newText).join(""))) {
-      return [textBlock("The change is too large to show.")];
+      return [toAcp.textBlock("The change is too large to show.")];
     }
     const { path, kind } = change;
     return pairs.map(({ oldText, newText }) => ({

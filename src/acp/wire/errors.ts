@@ -14,17 +14,17 @@ const CODES = new Map<FailureKind, number>([
   ["cancelled", -32800],
 ]);
 
-export function toRequestError(error: unknown, profile: Profile | undefined): RequestError {
+export function toRequestError(error: unknown, profile: Profile): RequestError {
   if (error instanceof RequestError) return error;
   const { kind, message, data } = toFailure(error);
   const line = withLoginRemedy({ kind, message }, profile).trim().replace(/\s*\n\s*/g, " | ") || "Unknown error";
-  const facts = { kind, ...data, ...profile?.readsErrorDetails && { details: line } };
-  return new RequestError(CODES.get(kind) ?? -32603, line, profile?.printsErrorData ? undefined : facts);
+  const facts = { kind, ...data, ...profile.readsErrorDetails && { details: line } };
+  return new RequestError(CODES.get(kind) ?? -32603, line, profile.printsErrorData ? undefined : facts);
 }
 
 /** An editor that cannot open the login itself has to be told the command. */
-export function withLoginRemedy({ kind, message }: Pick<Failure, "kind" | "message">, profile?: Profile): string {
-  if (kind !== "auth" || profile?.terminalAuth) return message;
+export function withLoginRemedy({ kind, message }: Pick<Failure, "kind" | "message">, profile: Profile): string {
+  if (kind !== "auth" || profile.terminalAuth) return message;
   return `${message.replace(/\.?\s*$/, "")}. To log in, run: ${commandLine(loginCommand())}`;
 }
 

@@ -28,15 +28,12 @@ export class Task {
   done: Promise<void> = Promise.resolve();
   readonly handOver: AbortController = new AbortController();
   readonly #stop = new AbortController();
+  readonly signal: AbortSignal = this.#stop.signal;
 
   constructor(public record: TaskRecord) {}
 
   get running(): boolean {
     return this.record.state === "running";
-  }
-
-  get signal(): AbortSignal {
-    return this.#stop.signal;
   }
 
   follow(work: Promise<TaskOutcome>, onEnd: () => void): void {

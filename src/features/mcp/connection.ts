@@ -7,12 +7,16 @@ import type { Input } from "../../channel/protocol.ts";
 import type { McpServer } from "../../session/setup.ts";
 import type { CallOptions, McpParts } from "./caller.ts";
 import { McpLink } from "./client.ts";
-import { hide, secretsOf } from "./secrets.ts";
 import { SignIn } from "./sign_in.ts";
 
 const RETRY_MS = { first: 500, most: 30_000 };
 /** A link that lasted this long was a success, so the back-off starts again. */
 const STABLE_MS = 10_000;
+/** An error loses little by a word too many. A result may rightly hold a path or a name from the settings. */
+const HIDDEN_IN = {
+  error: { names: /./, length: 4 },
+  result: { names: /(key|token|secret|password|authorization|cookie)$/i, length: 12 },
+};
 
 export class Connection {
   link?: McpLink;
@@ -132,4 +136,16 @@ export class Connection {
     if (secrets.length === 0 || result === undefined) return result;
     return JSON.parse(JSON.stringify(result, (_key, part) => typeof part === "string" ? hide(secrets, part) : part));
   }
+}
+
+/** Each value of a server's `env` or `headers` and each of its words, as in `Bearer TOKEN`, the longest first. */
+function secretsOf(server: McpServer, place: keyof typeof HIDDEN_IN): string[] {
+  const { names, length } = HIDDEN_IN[place];
+  return Object.entries<string>("env" in server ? server.env : "headers" in server ? server.headers : {})
+    .flatMap(([name, value]) => names.test(name) ? [value, ...value.split(/\s+/)] : [])
+    .filter((value) => value.length >= length).sort((a, b) => b.length - a.length);
+}
+
+function hide(secrets: string[], text: string): string {
+  return secrets.reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
 }

@@ -10,20 +10,17 @@ import { moveToTrash } from "../../history/trash.ts";
 import type { FeatureSet } from "../feature.ts";
 import type { Host } from "./host.ts";
 
+type Titled = FeatureSet & { title: { rename(title: string): Promise<void> } };
+
 const MAX_TITLE_LENGTH = 200;
 
 /** Returns the title as stored. */
-export function rename<F extends FeatureSet>(
-  host: Host<F>,
-  id: string,
-  wanted: string,
-  renameOpen: (features: F, title: string) => Promise<void>,
-): Promise<string> {
+export function renameSession<F extends Titled>(host: Host<F>, id: string, wanted: string): Promise<string> {
   const title = oneLine(wanted, MAX_TITLE_LENGTH);
   if (!title) throw new Failure("invalid", "Cannot use a blank title");
   return host.inOrder(id, async () => {
     const open = host.find(id);
-    if (open) return await renameOpen(open.features, title).then(() => title);
+    if (open) return await open.features.title.rename(title).then(() => title);
     const { path } = host.stored(id);
     using _lock = await lockSession(id, host.editor.can.name);
     appendEntries(path, [{ type: "session_info", name: title }, draftOf("title", { title, byUser: true })]);

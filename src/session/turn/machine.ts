@@ -4,7 +4,7 @@
  */
 import type { Failure } from "../../base/failure.ts";
 import type { Ending } from "../events.ts";
-import { IDLE, type Run, type RunEvent, stepRun } from "./pi_run.ts";
+import { CANCELLED, IDLE, type Run, type RunEvent, stepRun } from "./pi_run.ts";
 import type { Submission } from "./turn.ts";
 
 export interface TurnState {
@@ -55,8 +55,6 @@ export type TurnEffect =
   | { type: "end"; ending: Ending; lost: Submission[]; started: boolean };
 
 type Step = [TurnState, TurnEffect[]];
-
-const CANCELLED: Ending = { reason: "cancelled" };
 
 export function queued(first?: Submission): TurnState {
   const waiting = first ? [first] : [];

@@ -24,7 +24,7 @@ export type RunEffect = { type: "abort_pi" } | { type: "end"; ending: Ending };
 
 export const IDLE: Run = { phase: "idle" };
 const DONE: Ending = { reason: "end_turn" };
-const CANCELLED: Ending = { reason: "cancelled" };
+export const CANCELLED: Ending = { reason: "cancelled" };
 
 export function stepRun(previous: Run, event: RunEvent): [Run, RunEffect[]] {
   const begins = event.type === "submitted" || event.type === "run_started";
