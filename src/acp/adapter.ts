@@ -10,7 +10,7 @@ import { Auth } from "./methods/auth.ts";
 import type { Client, Profile } from "./profile.ts";
 import type { Outbox } from "./transport/outbox.ts";
 import { toRequestError } from "./wire/errors.ts";
-import { type SetupRequest, toSetup } from "./wire/from_acp.ts";
+import { type ResumeRequest, toSetup } from "./wire/from_acp.ts";
 import type { Json, WithMeta } from "./wire/meta.ts";
 import { toPrompt } from "./wire/to_prompt.ts";
 
@@ -58,11 +58,7 @@ export class Adapter {
     return this.editor.viewOf(session.id).opened(session);
   }
 
-  async resume(
-    params: SetupRequest & { sessionId: string },
-    replay: boolean,
-    signal: AbortSignal,
-  ): Promise<OpenSession> {
+  async resume(params: ResumeRequest, replay: boolean, signal: AbortSignal): Promise<OpenSession> {
     const { sessionId } = params;
     const beforeReplay = replay ? () => this.editor.familyOf(sessionId).forEach((view) => view.restart()) : undefined;
     const session = await this.host.resume(sessionId, toSetup(params, this.editor), { beforeReplay, signal });

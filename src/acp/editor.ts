@@ -77,11 +77,8 @@ export class AcpEditor implements Editor {
   }
 
   async elicit(sessionId: string, request: Elicitation, signal: AbortSignal): Promise<ElicitationAnswer> {
-    const answer = await this.#request(
-      "elicitation/create",
-      { sessionId, ...this.dialect.elicitation(request) },
-      signal,
-    );
+    const params = { sessionId, ...this.dialect.elicitation(request) };
+    const answer = await this.#request("elicitation/create", params, signal);
     const action = objectAt(answer)?.action;
     if (action === "accept") return { action, content: objectAt(answer, "content") };
     return { action: action === "decline" ? action : "cancel" };

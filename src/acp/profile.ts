@@ -36,9 +36,8 @@ export interface Profile extends Abilities, Quirks {
 
 export function v1Profile({ clientCapabilities: offered = {}, clientInfo }: v1.InitializeRequest): Profile {
   const { fs, session, _meta: flags } = offered;
-  const terminalOutputKey = (["terminal_output_delta", "terminal_output"] as const).find((key) =>
-    flags?.[key] === true
-  );
+  const outputKeys = ["terminal_output_delta", "terminal_output"] as const;
+  const terminalOutputKey = outputKeys.find((key) => flags?.[key] === true);
   return {
     ...sharedProfile(offered, clientInfo, 1),
     files: fs?.readTextFile === true && fs.writeTextFile === true,

@@ -19,7 +19,7 @@ const QUIRKS = {
   deafBetweenTurns: ["codeCompanion", "agentShell", "ide"],
   /** It misses a list of commands that closely follows a session's loading, and then refuses every slash command. */
   missesCommandsAfterLoad: ["zed"],
-  /** The same after a load, and now and then after a new session, from SDK 0.16.3 to 0.29. */
+  /** The same after a load and, now and then from SDK 0.16.3 to 0.29, after a new session. */
   missesCommandsAfterNew: ["ideOnV1"],
   /** It lists the sessions of all projects, and loads each of them with the folder of the present one. */
   loadsInOwnFolder: ["zed"],

@@ -52,13 +52,8 @@ export function startTrace(path: string): void {
   } catch (error) {
     throw new Failure("invalid", `Cannot write the trace: correct --trace (${messageOf(error)})`);
   }
-  write({
-    trace: "pier-acp",
-    version: TRACE_VERSION,
-    pier: VERSION,
-    os: Deno.build.os,
-    start: new Date().toISOString(),
-  });
+  const start = new Date().toISOString();
+  write({ trace: "pier-acp", version: TRACE_VERSION, pier: VERSION, os: Deno.build.os, start });
 }
 
 export function trace(direction: Direction, record: unknown, bytes?: number): void {

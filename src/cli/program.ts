@@ -56,11 +56,10 @@ export async function runProgram(args: string[]): Promise<void> {
   program.command("pi").description("Run the bundled pi, with its whole command line").argument("[arguments...]");
 
   const trash = program.command("trash").description("List, restore or erase deleted sessions");
-  trash.command("list", { isDefault: true }).action(async () => (await import("./trash.ts")).list());
-  trash.command("restore").argument("<session-id>").action(async (id: string) =>
-    (await import("./trash.ts")).restore(id)
-  );
-  trash.command("empty").action(async () => (await import("./trash.ts")).empty());
+  const loadTrash = () => import("./trash.ts");
+  trash.command("list", { isDefault: true }).action(async () => (await loadTrash()).list());
+  trash.command("restore").argument("<session-id>").action(async (id: string) => (await loadTrash()).restore(id));
+  trash.command("empty").action(async () => (await loadTrash()).empty());
 
   await program.parseAsync(own, { from: "user" });
 }

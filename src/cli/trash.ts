@@ -7,11 +7,8 @@ export function list(): void {
   const rows = listTrash().map(({ id, deletedAt, title, cwd }) =>
     `${id}  ${deletedAt.slice(0, 10)}  ${oneLine(title ?? "Untitled", 60)}  ${cwd}`
   );
-  console.log(
-    rows.length > 0
-      ? `${rows.join("\n")}\n\nEach is kept for ${TRASH_DAYS} days. "pier-acp trash restore ID" brings one back.`
-      : "The trash is empty.",
-  );
+  const help = `Each is kept for ${TRASH_DAYS} days. "pier-acp trash restore ID" brings one back.`;
+  console.log(rows.length > 0 ? `${rows.join("\n")}\n\n${help}` : "The trash is empty.");
 }
 
 export function restore(id: string): void {

@@ -31,12 +31,10 @@ export function openChannel(): Channel {
 function listen(channel: Channel): void {
   // An unhandled EPIPE would end pi without its clean-up.
   process.stdout.on("error", () => {});
-  process.stdin.on(
-    "data",
-    lineSplitter((line) => {
-      if (line.startsWith(INBOUND_PREFIX)) channel.receive(JSON.parse(line).message);
-    }),
-  );
+  const feed = lineSplitter((line) => {
+    if (line.startsWith(INBOUND_PREFIX)) channel.receive(JSON.parse(line).message);
+  });
+  process.stdin.on("data", feed);
   process.stdin.on("end", () => {
     channel.close(new Error("The editor has gone"));
     setTimeout(() => process.exit(0), channel.ui ? EXIT_GRACE_MS : 0);

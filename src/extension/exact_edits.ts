@@ -39,16 +39,14 @@ export async function requireOnlyNamedChanges(input: EditToolInput, text: string
   const intact = text.startsWith(kept[0]) && text.endsWith(kept[kept.length - 1]) &&
     kept.every((piece) => text.includes(piece));
   if (intact) return;
-  throw new Error(
-    `Cannot edit "${input.path}" without changing other characters on the same line: copy oldText exactly from the file`,
-  );
+  const remedy = "copy oldText exactly from the file";
+  throw new Error(`Cannot edit "${input.path}" without changing other characters on the same line: ${remedy}`);
 }
 
 /** pi's own details quote whole lines and their neighbours, which would put unread secrets into the session's file. */
 export function namedDetails({ path, edits }: EditToolInput, details: EditToolDetails | undefined): EditToolDetails {
-  const [before, after] = (["oldText", "newText"] as const).map((side) =>
-    edits.map((edit) => `${edit[side]}\n`).join("")
-  );
+  const before = edits.map(({ oldText }) => `${oldText}\n`).join("");
+  const after = edits.map(({ newText }) => `${newText}\n`).join("");
   const firstChangedLine = details?.firstChangedLine;
   const above = "\n".repeat((firstChangedLine ?? 1) - 1);
   return {

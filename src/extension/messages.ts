@@ -3,9 +3,8 @@ import type { AssistantMessage, UserMessage } from "@earendil-works/pi-ai";
 
 /** A template keeps only the arguments that it names, and splits those as a shell would. So attachments follow it. */
 export function withAttachments(message: UserMessage, attachments: string[]): UserMessage {
-  const blocks = typeof message.content === "string"
-    ? [{ type: "text" as const, text: message.content }]
-    : message.content;
+  const { content } = message;
+  const blocks = typeof content === "string" ? [{ type: "text" as const, text: content }] : content;
   const text = blocks.flatMap((block) => block.type === "text" ? block.text : []).join("");
   const whole = [text, ...attachments.filter((attachment) => !text.includes(attachment))].join("\n\n");
   return { ...message, content: [{ type: "text", text: whole }, ...blocks.filter(({ type }) => type !== "text")] };

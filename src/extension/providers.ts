@@ -12,9 +12,8 @@ export function providerCalls(state: State): Partial<Handlers<PiCalls>> {
       return runtime.getProviders().flatMap(({ id, name }) => {
         const [model] = runtime.getModels(id);
         const { configured, source } = runtime.getProviderAuthStatus(id);
-        return model
-          ? [{ id, name, api: model.api, baseUrl: model.baseUrl, credential: configured ? source : undefined }]
-          : [];
+        const credential = configured ? source : undefined;
+        return model ? [{ id, name, api: model.api, baseUrl: model.baseUrl, credential }] : [];
       });
     },
 

@@ -68,11 +68,8 @@ async function askInForm(parts: Parts, dialog: Dialog, signal?: AbortSignal): Pr
   const detail = dialog.method === "confirm" && dialog.message ? `\n\n${stripAnsi(dialog.message)}` : "";
   const required = dialog.method === "select" ? ["value"] : [];
   const requestedSchema = { type: "object", properties: { value: fieldOf(dialog) }, required };
-  const { action, content } = await parts.asker.elicit({
-    mode: "form",
-    message: dialog.title + detail,
-    requestedSchema,
-  }, signal);
+  const message = dialog.title + detail;
+  const { action, content } = await parts.asker.elicit({ mode: "form", message, requestedSchema }, signal);
   if (action !== "accept") return undefined;
   const value = content?.value;
   if (dialog.method === "confirm") return { confirmed: (value ?? true) === true };
@@ -115,11 +112,8 @@ async function askAsPermission(parts: Parts, dialog: Dialog, signal?: AbortSigna
     }
     return undefined;
   }
-  const options = dialog.options.map((name, index) => ({
-    id: `${index}`,
-    name: stripAnsi(name),
-    kind: "allow_once" as const,
-  }));
+  const names = dialog.options.map(stripAnsi);
+  const options = names.map((name, index): PermissionOption => ({ id: `${index}`, name, kind: "allow_once" }));
   const none: PermissionOption = { id: "none", name: "None of these", kind: "reject_once" };
   const chosen = await asker.choose({ title, options: [...options, none] }, signal);
   const value = dialog.options[Number(chosen)];

@@ -60,9 +60,8 @@ export class Goal implements Feature {
 
   loadout: Feature["loadout"] = () => {
     const goal = this.#goal?.status === "active" ? this.#goal.objective : "";
-    return {
-      sections: { goal: goal && `Work towards this goal in every turn. Call complete_goal once it is met.\n\n${goal}` },
-    };
+    const lead = "Work towards this goal in every turn. Call complete_goal once it is met.";
+    return { sections: { goal: goal && `${lead}\n\n${goal}` } };
   };
 
   async #save(goal: StoredGoal | null): Promise<void> {

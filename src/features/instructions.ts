@@ -22,14 +22,8 @@ export class Instructions implements Feature {
   loadout: Feature["loadout"] = () => {
     const { roots, remote } = this.needs.workplace;
     const others = roots.folders.slice(1);
-    return {
-      withdrawn: remote ? LOCAL_TOOLS : [],
-      sections: {
-        editor_instructions: this.text,
-        additional_directories: others.length > 0
-          ? `The project also includes these folders:\n${others.join("\n")}`
-          : "",
-      },
-    };
+    const folders = others.length > 0 ? `The project also includes these folders:\n${others.join("\n")}` : "";
+    const sections = { editor_instructions: this.text, additional_directories: folders };
+    return { withdrawn: remote ? LOCAL_TOOLS : [], sections };
   };
 }

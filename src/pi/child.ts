@@ -20,9 +20,7 @@ export function spawnOtherPi(command: string, args: string[], cwd?: string): Den
   try {
     return new Deno.Command(command, { ...PIPED, args, cwd, env: userEnvironment() }).spawn();
   } catch (error) {
-    throw new Failure(
-      "pi_died",
-      `Cannot start pi as "${command}": correct --pi-command, or remove it to use the bundled pi (${messageOf(error)})`,
-    );
+    const remedy = "correct --pi-command, or remove it to use the bundled pi";
+    throw new Failure("pi_died", `Cannot start pi as "${command}": ${remedy} (${messageOf(error)})`);
   }
 }

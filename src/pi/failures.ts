@@ -92,9 +92,8 @@ function wordsIn(body: unknown): string | undefined {
   if (typeof body === "string") return wordsIn(unlessThrown(() => JSON.parse(body))) ?? (body.trim() || undefined);
   if (typeof body !== "object" || body === null) return undefined;
   const { metadata, error, message, msg, detail, 0: first } = Object(body);
-  return [metadata?.raw, Object(error) === error && error, message, msg, detail, error, first].map(wordsIn).find(
-    Boolean,
-  );
+  const places = [metadata?.raw, Object(error) === error && error, message, msg, detail, error, first];
+  return places.map(wordsIn).find(Boolean);
 }
 
 function status(codes: string): RegExp {

@@ -98,8 +98,6 @@ export function isOlder(version: string, than: string): boolean {
 async function checkVersion(command: string): Promise<void> {
   const version = await versionOf(command);
   if (!version || !isOlder(version, OLDEST_PI)) return;
-  throw new Failure(
-    "pi_died",
-    `Cannot use pi ${version} from "${command}": update it to ${OLDEST_PI} or later, or remove --pi-command`,
-  );
+  const remedy = `update it to ${OLDEST_PI} or later, or remove --pi-command`;
+  throw new Failure("pi_died", `Cannot use pi ${version} from "${command}": ${remedy}`);
 }

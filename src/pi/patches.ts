@@ -44,9 +44,8 @@ giveChildrenTheirEnvironment();
 
 /** undici fails a response only while Node's `isReadable` holds. Without this, a dropped stream never ends. */
 function revealWebStreamState(): void {
-  const state = Object.getOwnPropertySymbols(new ReadableStream()).find(({ description }) =>
-    description === "[[state]]"
-  );
+  const symbols = Object.getOwnPropertySymbols(new ReadableStream());
+  const state = symbols.find(({ description }) => description === "[[state]]");
   if (!state) throw new Error("Cannot find the state of a web stream in this Deno");
   for (const name of ["readable", "errored"]) {
     Object.defineProperty(ReadableStream.prototype, Symbol.for(`nodejs.stream.${name}`), {
@@ -60,14 +59,13 @@ function revealWebStreamState(): void {
 /** Deno sets a write's `mode` on a file that exists, and ignores the umask. An append's is 666 unless it is given. */
 function keepFileModes(): void {
   type Write = (file: unknown, data: unknown, ...rest: unknown[]) => unknown;
+  type Options = NodeFs.WriteFileOptions & object;
   const defaultFlags = { writeFile: "w", writeFileSync: "w", appendFile: "a", appendFileSync: "a" };
   for (const [name, defaultFlag] of Object.entries(defaultFlags)) {
     const write = fs[name as keyof typeof defaultFlags] as Write;
     const patched: Write = (file, data, ...rest) => {
       const [given, ...callback] = typeof rest[0] === "function" ? [undefined, ...rest] : rest;
-      const options = (typeof given === "string" ? { encoding: given } : given ?? {}) as
-        & NodeFs.WriteFileOptions
-        & object;
+      const options = (typeof given === "string" ? { encoding: given } : given ?? {}) as Options;
       const isNew = options.mode !== undefined && !fs.existsSync(file as NodeFs.PathLike);
       const asked = typeof options.mode === "string" ? parseInt(options.mode, 8) : options.mode;
       const mode = isNew && asked ? asked & ~process.umask() : undefined;
@@ -175,9 +173,8 @@ function withInputInFile(launch: Launch & { env: Environment }, cleanUps: Dispos
   const size = typeof input === "string" ? input.length : input.byteLength;
   if (size <= PIPE_BYTES || Deno.build.os === "windows" || file === process.execPath) return launch;
   // The shell would turn a missing program's ENOENT into an exit code.
-  const places = file.includes("/")
-    ? [""]
-    : (launch.env.PATH ?? "/usr/bin:/bin").split(":").map((folder) => `${folder}/`);
+  const folders = (launch.env.PATH ?? "/usr/bin:/bin").split(":");
+  const places = file.includes("/") ? [""] : folders.map((folder) => `${folder}/`);
   if (!file.startsWith(".") && !places.some((place) => fs.existsSync(place + file))) return launch;
   const path = cleanUps.adopt(Deno.makeTempFileSync({ prefix: "pier-input-" }), Deno.removeSync);
   fs.writeFileSync(path, input);

@@ -16,11 +16,9 @@ import { Subscriptions } from "./subscriptions.ts";
 import { AirView } from "./view.ts";
 
 const GOAL = z.object({ action: z.enum(GOAL_ACTIONS), objective: z.string().optional().catch(undefined) });
+const isDistinct = (ids: string[]): boolean => new Set(ids).size === ids.length;
 const BATCH = z.strictObject({
-  sessionIds: z.array(z.string().regex(/\S/)).refine(
-    (ids) => new Set(ids).size === ids.length,
-    "they are not distinct",
-  ),
+  sessionIds: z.array(z.string().regex(/\S/)).refine(isDistinct, "they are not distinct"),
   _meta: z.unknown().optional(),
 });
 

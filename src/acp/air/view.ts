@@ -103,14 +103,8 @@ export class AirView implements SessionDialect {
 
   #warn({ title, description }: Notice): void {
     const text = description ? `${title}\n${description}` : title;
-    this.#show({
-      id: crypto.randomUUID(),
-      revision: 1,
-      category: "unknown",
-      severity: "warning",
-      ...titled(text),
-      actions: [],
-    });
+    const incident = { id: crypto.randomUUID(), revision: 1 };
+    this.#show({ ...incident, category: "unknown", severity: "warning", ...titled(text), actions: [] });
   }
 
   #show(sessionFailure: Json): void {

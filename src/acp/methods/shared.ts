@@ -50,9 +50,8 @@ export function addSharedMethods(anyApp: unknown, adapter: Adapter, more: Custom
       throw invalid(`Cannot set "${id}" to a value of type "${params.type}"`);
     }
     await SETTERS[oneOf("an option", id, Object.keys(SETTERS))](session, params.value);
-    return {
-      configOptions: editor.viewOf(session.id).configOptions(session.choices.options) as acp.SessionConfigOption[],
-    };
+    const configOptions = editor.viewOf(session.id).configOptions(session.choices.options);
+    return { configOptions: configOptions as acp.SessionConfigOption[] };
   });
 
   app.onRequest("session/list", ({ params }) => listSessions(host, editor.dialect, params));

@@ -4,7 +4,7 @@ import { onAbort } from "../../base/async.ts";
 import type { Adapter } from "../adapter.ts";
 import { v1Profile } from "../profile.ts";
 import { V1View } from "../render/v1_view.ts";
-import { type SetupRequest, stringParam } from "../wire/from_acp.ts";
+import { type ResumeRequest, stringParam } from "../wire/from_acp.ts";
 import { withMeta } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
 import { AGENT_INFO, v1Handshake } from "./handshake.ts";
@@ -13,15 +13,12 @@ import { addSharedMethods } from "./shared.ts";
 export function v1App(adapter: Adapter): acp.AgentApp {
   const app = adapter.guard(acp.agent({ name: AGENT_INFO.name }));
 
-  const open =
-    (replay: boolean) =>
-    async ({ params, signal }: { params: SetupRequest & { sessionId: string }; signal: AbortSignal }) =>
-      adapter.opened(await adapter.resume(params, replay, signal));
+  const open = (replay: boolean) => async ({ params, signal }: { params: ResumeRequest; signal: AbortSignal }) =>
+    adapter.opened(await adapter.resume(params, replay, signal));
 
-  app.onRequest(
-    "initialize",
-    ({ params, client }) => v1Handshake(adapter.initialize(v1Profile(params), client, V1View)),
-  );
+  app.onRequest("initialize", ({ params, client }) => {
+    return v1Handshake(adapter.initialize(v1Profile(params), client, V1View));
+  });
   app.onRequest("authenticate", ({ params }) => adapter.auth.logIn(params.methodId));
   app.onRequest("logout", () => adapter.auth.logOut());
 

@@ -7,6 +7,7 @@ import { type FileChange, textPairs } from "../../workspace/changes.ts";
 import type { Dialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
 import { withMeta } from "../wire/meta.ts";
+import { textBlock } from "../wire/to_acp.ts";
 import * as toAcp from "../wire/to_acp.ts";
 import { OutputTexts } from "./output_texts.ts";
 
@@ -63,7 +64,7 @@ export class V1Cards {
 
   /** The card as a permission request shows it. Some editors preview only its first block, so the diff leads. */
   forPermission(card: Card): acp.ToolCallUpdate {
-    const command = card.terminal && !this.#drawn(card) ? [toAcp.textBlock(fence(card.title, "sh"))] : [];
+    const command = card.terminal && !this.#drawn(card) ? [textBlock(fence(card.title, "sh"))] : [];
     const content = [...command, ...this.#content(card)];
     return this.dialect.card({ toolCallId: card.id, ...this.#fields(card, card), status: "pending", content }, card);
   }
@@ -72,7 +73,7 @@ export class V1Cards {
     this.#outputs.dropAll();
   }
 
-  #fields({ kind }: Card, changed: Partial<Card>): Omit<acp.ToolCallUpdate, "toolCallId"> {
+  #fields({ kind }: Card, changed: Partial<Card>): toAcp.CardFields {
     const { title } = changed;
     const escapes = title && this.profile.markdownTitles && kind !== "execute";
     return toAcp.cardFields(escapes ? { ...changed, title: escapeMarkdown(title) } : changed);
@@ -95,9 +96,7 @@ export class V1Cards {
     const child = this.profile.childSessions && this.dialect.standardSubagents ? card.task?.sessionId : undefined;
     const named = this.profile.namelessDiffs && (card.changes.length > 1 || card.name === "diff");
     return [
-      ...card.changes.flatMap((
-        change,
-      ) => [...named ? [toAcp.textBlock(code(change.path))] : [], ...this.#diffs(change)]),
+      ...card.changes.flatMap((change) => [...named ? [textBlock(code(change.path))] : [], ...this.#diffs(change)]),
       ...terminalId ? [{ type: "terminal" as const, terminalId }] : this.#outputs.contentOf(card),
       ...child ? [{ type: "session" as const, sessionId: child }] : [],
       ...toAcp.cardContent(card),
@@ -109,14 +108,10 @@ export class V1Cards {
     if (patch) return [patch];
     const pairs = textPairs(change);
     if (!fitsInMessage(pairs.map(({ oldText, newText }) => oldText + newText).join(""))) {
-      return [toAcp.textBlock("The change is too large to show.")];
+      return [textBlock("The change is too large to show.")];
     }
-    const { path, kind } = change;
-    return pairs.map(({ oldText, newText }) => ({
-      type: "diff",
-      path,
-      oldText: kind === "add" ? null : oldText,
-      newText,
-    }));
+    const { path } = change;
+    const isNew = change.kind === "add";
+    return pairs.map(({ oldText, newText }) => ({ type: "diff", path, oldText: isNew ? null : oldText, newText }));
   }
 }

@@ -8,10 +8,11 @@ import type { Profile } from "../profile.ts";
 import { invalid } from "./errors.ts";
 import { objectAt } from "./meta.ts";
 
-export type SetupRequest = Pick<
+type SetupRequest = Pick<
   v1.NewSessionRequest | v2.NewSessionRequest,
   "cwd" | "additionalDirectories" | "mcpServers" | "systemPrompt" | "_meta"
 >;
+export type ResumeRequest = SetupRequest & { sessionId: string };
 
 export function toSetup(request: SetupRequest, { can: profile, dialect }: { can: Profile; dialect: Dialect }): Setup {
   const mcpServers = (request.mcpServers ?? []).map((server) => toMcpServer(server as v1.McpServer, profile));
@@ -19,11 +20,10 @@ export function toSetup(request: SetupRequest, { can: profile, dialect }: { can:
   if (repeated && profile.version === 2) throw invalid(`Cannot use two MCP servers named "${repeated.name}"`);
   const instructions = [dialect.instructions(request), systemPromptText(request.systemPrompt)]
     .filter((text) => text !== undefined);
+  const others = request.additionalDirectories ?? [];
   return {
     cwd: absolutePath("cwd", request.cwd),
-    additionalDirectories: (request.additionalDirectories ?? []).map((path) =>
-      absolutePath("an additional directory", path)
-    ),
+    additionalDirectories: others.map((path) => absolutePath("an additional directory", path)),
     mcpServers,
     instructions: instructions.length > 0 ? instructions.join("\n\n") : undefined,
     extras: objectAt(request._meta, "piAcp") ?? {},

@@ -10,6 +10,7 @@ import type { Json } from "./meta.ts";
 /** Longer text in a call's arguments is a file's, which its diff shows. */
 const MAX_INPUT_TEXT = 32 * 1024;
 const MAX_CARD_TEXT = 1024 * 1024;
+const UNFIT_FOR_URI = /[^\w\-.~:/?#@!$&'()*+,;=%]|%(?![\da-f]{2})|(?<=#.*)#/gi;
 
 type V1Update<Kind> = Extract<v1.SessionUpdate, { sessionUpdate: Kind }>;
 /** The updates that both versions spell alike. */
@@ -28,11 +29,10 @@ export type SharedUpdate = V1Update<
   | "usage_update"
 >;
 export type SelectOption = Extract<v1.SessionConfigOption, { type: "select" }>;
+export type CardFields = Omit<v1.ToolCallUpdate, "toolCallId">;
 
 /** The fields of a card that changed, apart from its content. */
-export function cardFields(
-  { title, kind, name, locations, input }: Partial<Card>,
-): Omit<v1.ToolCallUpdate, "toolCallId"> {
+export function cardFields({ title, kind, name, locations, input }: Partial<Card>): CardFields {
   const isShort = ([, value]: [string, unknown]): boolean => (JSON.stringify(value) ?? "").length <= MAX_INPUT_TEXT;
   const rawInput = input && Object.fromEntries(Object.entries(input).filter(isShort));
   return { title, kind, name, locations: locations?.length ? locations : undefined, rawInput };
@@ -58,10 +58,7 @@ export function textBlock(text: string): { type: "content"; content: Block } {
 /** An editor may send a link that is no proper URI, which a strict one would refuse when it comes back. */
 export function withProperLink(block: Block): Block {
   if (block.type !== "resource_link") return block;
-  const href = URL.parse(block.uri)?.href.replace(
-    /[^\w\-.~:/?#@!$&'()*+,;=%]|%(?![\da-f]{2})|(?<=#.*)#/gi,
-    encodeURIComponent,
-  );
+  const href = URL.parse(block.uri)?.href.replace(UNFIT_FOR_URI, encodeURIComponent);
   return href && !href.endsWith(":") ? { ...block, uri: href } : { type: "text", text: block.name };
 }
 
@@ -79,19 +76,15 @@ export function configOptions({ model, thinking, mode }: Options): SelectOption[
     name: choices[0].groupName,
     options: choices.map(({ value, name }) => ({ value, name })),
   }));
-  const select = (id: string, name: string, currentValue: string, options: SelectOption["options"]): SelectOption => ({
-    id,
-    name,
-    category: id,
-    type: "select",
-    currentValue,
-    options,
-  });
   return [
     select("mode", "Mode", mode.current, mode.choices),
     select("model", "Model", model.current, groups),
     select("thought_level", "Thinking", thinking.current, thinking.choices),
   ];
+}
+
+function select(id: string, name: string, currentValue: string, options: SelectOption["options"]): SelectOption {
+  return { id, name, category: id, type: "select", currentValue, options };
 }
 
 export function usageUpdate({ used, size, cost }: EventOf<"usage">): SharedUpdate {

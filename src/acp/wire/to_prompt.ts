@@ -67,9 +67,8 @@ export function toPrompt(
       if (!isPiCommand(name)) throw invalid(`Cannot find the skill "${block.name}" in this session`);
       addText(`/${name} `);
     } else if (block.type !== "resource") {
-      throw invalid(
-        `Cannot take "${block.type}" content in a prompt: send text, images, embedded resources or resource links`,
-      );
+      const remedy = "send text, images, embedded resources or resource links";
+      throw invalid(`Cannot take "${block.type}" content in a prompt: ${remedy}`);
     } else if (required(block.resource?.uri) && "blob" in block.resource) {
       addBytes(block.resource.uri, block.resource.blob);
     } else addFile(block.resource.uri, Object(block.resource).text);

@@ -50,12 +50,8 @@ export function childEditor(
   const askOnParent: Editor["ask"] = (id, request, signal) => {
     // The editor has not seen the child's card, and the child's ids may be the parent's too.
     const { title, terminal } = request.card;
-    const card: Card = {
-      ...request.card,
-      id: `${id}:${request.card.id}`,
-      terminal: undefined,
-      title: `${name}: ${title}`,
-    };
+    const cardId = `${id}:${request.card.id}`;
+    const card: Card = { ...request.card, id: cardId, terminal: undefined, title: `${name}: ${title}` };
     if (terminal) card.content = [{ type: "text", text: title }];
     return parent.asker.choose({ ...request, title: card.title, card }, signal, "background");
   };

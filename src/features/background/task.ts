@@ -37,15 +37,14 @@ export class Task {
   }
 
   follow(work: Promise<TaskOutcome>, onEnd: () => void): void {
-    this.done = work.catch((error): TaskOutcome => ({
-      state: this.signal.aborted ? "stopped" : "failed",
-      note: toFailure(error).message,
-    }))
-      .then(({ note, ...outcome }) => {
-        this.record = { ...this.record, ...outcome };
-        this.note = note;
-        onEnd();
-      });
+    const ended = work.catch((error): TaskOutcome => {
+      return { state: this.signal.aborted ? "stopped" : "failed", note: toFailure(error).message };
+    });
+    this.done = ended.then(({ note, ...outcome }) => {
+      this.record = { ...this.record, ...outcome };
+      this.note = note;
+      onEnd();
+    });
   }
 
   /** Settles once it has ended. */

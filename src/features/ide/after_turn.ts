@@ -45,9 +45,8 @@ export async function inspect(
     : [linted && (linted.items ?? [])].flat();
   if (cancel.aborted) return;
 
-  const problems = findings.flatMap((file) =>
-    (file?.problems ?? file?.errors ?? []).map((problem) => ({ ...problem, path: file?.filePath }))
-  )
+  const problems = findings
+    .flatMap((file) => (file?.problems ?? file?.errors ?? []).map((problem) => ({ ...problem, path: file?.filePath })))
     .filter(({ severity }) => /^(error|warning)$/i.test(severity))
     .sort((a, b) => Number(/warning/i.test(a.severity)) - Number(/warning/i.test(b.severity)));
   // An empty list proves nothing if the IDE ran out of time.

@@ -56,10 +56,8 @@ const DEBUGGER_READS =
   /^(xdebug|jvm_debug)_(get_debugger_status|list_breakpoints|get_threads|get_stack|get_frame_values|get_value_by_path)$/;
 const PATH_ARGUMENT =
   /^(file_path|filePath|path|pathInProject|directoryPath|directoryToSearch|contextPath|files|filesToRebuild|\w+RelativeToProject)$/;
-const TYPES = new Map<string, Input>([["#", { type: "integer" }], ["?", { type: "boolean" }], ["[]", {
-  type: "array",
-  items: { type: "string" },
-}]]);
+const LIST = { type: "array", items: { type: "string" } };
+const TYPES = new Map<string, Input>([["#", { type: "integer" }], ["?", { type: "boolean" }], ["[]", LIST]]);
 
 export const ROUTER = "execute_tool";
 

@@ -13,20 +13,10 @@ export const IDE_SERVERS: SpecialServers = {
   routes(server) {
     const port = portOf(server);
     if (!port || server.type !== "stdio") return [server];
-    const headers = Object.fromEntries(
-      Object.entries(server.env).filter(([name]) => name.startsWith("IJ_MCP_") && name !== "IJ_MCP_DEBUG")
-        // A header holds bytes, and a project's path may be in any script.
-        .map((
-          [name, value],
-        ) => [name.replace(/^IJ_MCP_HEADER_/, ""), String.fromCharCode(...new TextEncoder().encode(value))]),
-    );
-    const at = (type: "http" | "sse", path: string): McpServer => ({
-      type,
-      name: server.name,
-      url: `http://127.0.0.1:${port}${path}`,
-      headers,
-    });
-    return [at("http", "/stream"), at("sse", "/sse"), server];
+    const own = Object.entries(server.env).filter(([name]) => name.startsWith("IJ_MCP_") && name !== "IJ_MCP_DEBUG");
+    const shared = { name: server.name, headers: Object.fromEntries(own.map(toHeader)) };
+    const at = (path: string): string => `http://127.0.0.1:${port}${path}`;
+    return [{ ...shared, type: "http", url: at("/stream") }, { ...shared, type: "sse", url: at("/sse") }, server];
   },
 };
 
@@ -34,6 +24,11 @@ export const IDE_SERVERS: SpecialServers = {
 export function declaredRoot(server: McpServer): string | undefined {
   const values = "env" in server ? server.env : "headers" in server ? server.headers : {};
   return Object.entries(values).find(([name]) => name.toUpperCase() === "IJ_MCP_SERVER_PROJECT_PATH")?.[1] || undefined;
+}
+
+/** A header holds bytes, and a project's path may be in any script. */
+function toHeader([name, value]: [string, string]): [string, string] {
+  return [name.replace(/^IJ_MCP_HEADER_/, ""), String.fromCharCode(...new TextEncoder().encode(value))];
 }
 
 function portOf(server: McpServer): string | undefined {

@@ -13,9 +13,8 @@ export function patchPaths(patch: string): string[] {
     const inGit = header
       ? header.split(/ (?="?b\/)/).flatMap((half) => half === header ? half.split(" ") : half)
       : line.match(GIT_NAME)?.slice(1);
-    return (inGit ?? []).map((name) => unquoted(name.split("\t")[0].trim())).filter((name) => name !== "/dev/null").map(
-      (name) => name.replace(/^[ab]\//, ""),
-    );
+    const named = (inGit ?? []).map((name) => unquoted(name.split("\t")[0].trim()));
+    return named.filter((name) => name !== "/dev/null").map((name) => name.replace(/^[ab]\//, ""));
   });
   return [...new Set(names)].filter(Boolean);
 }
@@ -23,11 +22,8 @@ export function patchPaths(patch: string): string[] {
 /** Git quotes a name in C's way, with each byte beyond ASCII in octal. */
 function unquoted(name: string): string {
   if (!/^".*"$/.test(name)) return name;
-  return name.slice(1, -1).replace(
-    /((?:\\[0-7]{3})+)|\\(.)/g,
-    (_match, octal?: string, character = "") =>
-      octal
-        ? new TextDecoder().decode(Uint8Array.from(octal.split("\\").slice(1), (digits) => parseInt(digits, 8)))
-        : ESCAPES.get(character) ?? character,
-  );
+  return name.slice(1, -1).replace(/((?:\\[0-7]{3})+)|\\(.)/g, (_match, octal?: string, character = "") => {
+    if (!octal) return ESCAPES.get(character) ?? character;
+    return new TextDecoder().decode(Uint8Array.from(octal.split("\\").slice(1), (digits) => parseInt(digits, 8)));
+  });
 }

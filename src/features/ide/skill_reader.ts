@@ -24,12 +24,11 @@ export function skillReader(parts: IdeParts): FeatureTool {
     schema: PATH,
     action: (input) => readAction(parts.workplace.territory, "read", input),
     async run({ input }) {
-      const path = parts.workplace.roots.resolve(input.path);
+      const { roots, territory } = parts.workplace;
+      const path = roots.resolve(input.path);
       const isImage = IMAGE.test(realPath(path));
-      const inSkill = parts.workplace.territory.skills.some((place) => isWithin(realPath(place), realPath(path)));
-      if (
-        !isImage && !inSkill && (parts.workplace.roots.contains(path) || !parts.workplace.territory.isReadable(path))
-      ) {
+      const inSkill = territory.skills.some((place) => isWithin(realPath(place), realPath(path)));
+      if (!isImage && !inSkill && (roots.contains(path) || !territory.isReadable(path))) {
         throw new Failure("refused", `Cannot read "${path}" with this tool: use the IDE's`);
       }
       const info = stat(path);

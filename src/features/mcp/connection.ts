@@ -78,11 +78,8 @@ export class Connection {
     clearTimeout(this.#retry);
     this.#life.abort();
     this.#life = new AbortController();
-    this.link =
-      this.connecting =
-      this.problem =
-      this.#signIn =
-        undefined;
+    this.link = this.connecting = undefined;
+    this.problem = this.#signIn = undefined;
     this.#failures = 0;
     await Promise.all([link?.close(), connecting]);
   }
@@ -125,10 +122,8 @@ export class Connection {
 
   /** A server, or an HTTP library, may quote what it was given. */
   #redacted(text: string): string {
-    return hide([...this.#signIn?.secrets ?? [], ...secretsOf(this.server, "error")], text).replace(
-      /(https?:\/\/)(?:[^\s/]*@)?([^\s?)]*)(?:\?[^\s)]*)?/g,
-      "$1$2",
-    );
+    const secrets = [...this.#signIn?.secrets ?? [], ...secretsOf(this.server, "error")];
+    return hide(secrets, text).replace(/(https?:\/\/)(?:[^\s/]*@)?([^\s?)]*)(?:\?[^\s)]*)?/g, "$1$2");
   }
 
   #withoutCredentials<T>(result: T): T {

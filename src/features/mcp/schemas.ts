@@ -1,6 +1,8 @@
 /** Makes a tool's schema one that the SDK and every provider accept: a plain object at its root. @module */
 import type { Input } from "../../channel/protocol.ts";
 
+type FlatSchema = Input & { properties: Input; required?: string[] };
+
 const COMBINATORS = ["anyOf", "oneOf", "allOf"];
 /** Some providers refuse these at the root. The server still checks each call against its own schema. */
 const DROPPED = new Set([...COMBINATORS, "$schema", "$ref", "not", "enum", "const", "if", "then", "else"]);
@@ -18,11 +20,7 @@ export function mendTools(result: unknown): void {
 }
 
 /** Offers the properties of every alternative, and requires those that all of them do. */
-function flattened(
-  given: unknown,
-  root: Input,
-  visited: Set<unknown>,
-): Input & { properties: Input; required?: string[] } {
+function flattened(given: unknown, root: Input, visited: Set<unknown>): FlatSchema {
   // Each part counts once, since references may form a circle.
   const schema = isObject(given) && !visited.has(given) ? given : {};
   visited.add(given);
@@ -37,16 +35,11 @@ function flattened(
   const musts = [own, ...partsOf(schema.allOf), ...partsOf(referred)];
   const choices = [...partsOf(schema.anyOf), ...partsOf(schema.oneOf)];
 
-  const variants = Map.groupBy(
-    [...musts, ...choices].flatMap(({ properties }) => Object.entries(properties)),
-    ([name]) => name,
-  );
-  const properties = Object.fromEntries(
-    variants.entries().map(([name, all]) => [name, anyOf(all.map(([, one]) => one))]),
-  );
-  const always = (choices[0]?.required ?? []).filter((name) =>
-    choices.every(({ required }) => required?.includes(name))
-  );
+  const offered = [...musts, ...choices].flatMap(({ properties }) => Object.entries(properties));
+  const variants = [...Map.groupBy(offered, ([name]) => name)];
+  const properties = Object.fromEntries(variants.map(([name, all]) => [name, anyOf(all.map(([, one]) => one))]));
+  const isAlwaysRequired = (name: string): boolean => choices.every(({ required }) => required?.includes(name));
+  const always = (choices[0]?.required ?? []).filter(isAlwaysRequired);
   const required = [...new Set([...musts.flatMap(({ required }) => required ?? []), ...always])];
   const rest = Object.entries(schema).filter(([key]) => !DROPPED.has(key) && key !== "required");
   return { ...Object.fromEntries(rest), type: "object", properties, ...required.length > 0 && { required } };
@@ -69,11 +62,8 @@ function anyOf(schemas: unknown[]): Input {
 /** Go's encoder, among others, writes `null` for an empty map or list. */
 function withoutNulls(value: unknown): unknown {
   const keywords = ["properties", "required", "items", "description"];
-  const text = JSON.stringify(
-    value ?? {},
-    (key, inner) => inner === null && keywords.includes(key) ? undefined : inner,
-  );
-  return JSON.parse(text);
+  const dropNull = (key: string, inner: unknown) => inner === null && keywords.includes(key) ? undefined : inner;
+  return JSON.parse(JSON.stringify(value ?? {}, dropNull));
 }
 
 function stringsIn(value: unknown): string[] {

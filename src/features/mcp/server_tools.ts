@@ -120,8 +120,7 @@ function blockOf(block: ContentBlock): ToolResult["content"][number] {
     case "resource_link":
       return text(`Resource "${block.name}": ${block.uri}`);
     case "resource":
-      return "text" in block.resource
-        ? text(block.resource.text)
-        : binary(block.resource.blob, block.resource.mimeType);
+      if ("text" in block.resource) return text(block.resource.text);
+      return binary(block.resource.blob, block.resource.mimeType);
   }
 }

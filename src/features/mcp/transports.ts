@@ -38,9 +38,8 @@ export function routeTo(server: McpServer, parts: McpParts, caller: () => Caller
   if (server.type === "acp") return plain(overAcp(server.serverId, parts, caller));
   if (server.type === "stdio") return overStdio(server, parts);
   const options = { requestInit: { headers: server.headers }, fetch: fetchAsUser, authProvider };
-  return plain(
-    new (server.type === "http" ? StreamableHTTPClientTransport : SSEClientTransport)(new URL(server.url), options),
-  );
+  const HttpTransport = server.type === "http" ? StreamableHTTPClientTransport : SSEClientTransport;
+  return plain(new HttpTransport(new URL(server.url), options));
 }
 
 function overStdio({ command, args, env }: Extract<McpServer, { type: "stdio" }>, { workplace }: McpParts): Route {

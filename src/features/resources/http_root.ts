@@ -11,17 +11,14 @@ export async function loadHttpRoot({ baseUrl, cache, paths }: Root<"http">): Pro
   const signal = AbortSignal.timeout(LIMITS.ms);
   const fetchEntry = async (kind: Kind, path: string): Promise<{ entry?: Fetched; problem?: string }> => {
     // A server lists no folders, so a skill is named by its file, or by the folder that holds its SKILL.md.
-    const parts = [
-      ...path.split("/").filter(Boolean),
-      ...kind === "skills" && !path.endsWith(".md") ? ["SKILL.md"] : [],
-    ];
+    const parts = path.split("/").filter(Boolean);
+    if (kind === "skills" && !path.endsWith(".md")) parts.push("SKILL.md");
     const url = new URL(base);
     url.pathname = [base.pathname.replace(/\/$/, ""), ...parts.map(encodeURIComponent)].join("/");
     const { value: base64, problem } = await withLastGood(url.href, cache.ttl, () => download(url, signal));
     const name = parts.slice(parts.at(-1) === "SKILL.md" ? -2 : -1).join("/");
-    const entry = base64 === undefined
-      ? undefined
-      : { kind, source: url.origin + url.pathname, files: [{ name, base64 }] };
+    const source = url.origin + url.pathname;
+    const entry = base64 === undefined ? undefined : { kind, source, files: [{ name, base64 }] };
     return { entry, problem: problem && `${path}: ${problem}` };
   };
   const results = await Promise.all(KINDS.flatMap((kind) => paths[kind].map((path) => fetchEntry(kind, path))));

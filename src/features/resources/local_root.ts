@@ -30,10 +30,8 @@ function placesOf({ paths }: Root<"local">, places: LocalPlaces): { cwd?: string
 /** Whether the root is what pi would find by itself. pi then does the finding, which covers its installed packages too. */
 export function isUsual(root: Root<"local">, places: LocalPlaces): boolean {
   const { cwd, agentDir } = placesOf(root, places);
-  return Boolean(
-    cwd && agentDir && folderKey(cwd) === folderKey(places.project) &&
-      folderKey(agentDir) === folderKey(places.folders.agentDir),
-  );
+  if (!cwd || !agentDir) return false;
+  return folderKey(cwd) === folderKey(places.project) && folderKey(agentDir) === folderKey(places.folders.agentDir);
 }
 
 /** @param discover Whether to look in the root's `cwd` and `agentDir`, or take only the paths that it lists. */

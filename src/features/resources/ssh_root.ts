@@ -36,11 +36,8 @@ async function fetchAll(root: Root<"ssh">): Promise<Fetched[]> {
   for (let at = 0; at + 3 < fields.length; at += 4) {
     const [index, below, mode, base64] = fields.slice(at, at + 4);
     const top = posix.basename(wanted[Number(index)].path).replace(/^\.{0,2}$|^~$/, "files");
-    entries[Number(index)].files.push({
-      name: top + below,
-      base64: base64.replace(/\s/g, ""),
-      executable: mode === "x",
-    });
+    const file = { name: top + below, base64: base64.replace(/\s/g, ""), executable: mode === "x" };
+    entries[Number(index)].files.push(file);
   }
   for (const { files } of entries) files.sort((a, b) => a.name.localeCompare(b.name));
   return entries;

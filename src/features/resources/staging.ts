@@ -38,9 +38,8 @@ export async function withLastGood<T>(
   if (age >= 0 && age < ttlSeconds * 1000) return { value: last?.value };
   try {
     const value = await fetch();
-    await Promise.try(() => writeAtomically(path, JSON.stringify({ at: Date.now(), value }))).catch(
-      logFailure("keep a root's copy"),
-    );
+    const keep = (): void => writeAtomically(path, JSON.stringify({ at: Date.now(), value }));
+    await Promise.try(keep).catch(logFailure("keep a root's copy"));
     return { value };
   } catch (error) {
     return { value: last?.value, problem: `${messageOf(error)}${last ? "; its last good copy is used" : ""}` };

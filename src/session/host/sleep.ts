@@ -34,11 +34,9 @@ export class Sleep {
 
   #sweep(): void {
     for (const [session, used] of this.#candidates()) {
-      if (
-        Date.now() - used >= this.idleMs && session.idle && ![...session.pi.running?.children ?? []].some(isRunning)
-      ) {
-        session.sleep().catch(logFailure("put a session to sleep"));
-      }
+      if (Date.now() - used < this.idleMs || !session.idle) continue;
+      const hasProcesses = [...session.pi.running?.children ?? []].some(isRunning);
+      if (!hasProcesses) session.sleep().catch(logFailure("put a session to sleep"));
     }
     // One that is overdue but working is looked at again after as long once more.
     this.#schedule(Math.max(this.idleMs, 1000));

@@ -79,14 +79,11 @@ export class Transcript {
       case "bash_execution_update":
         this.#userCommand.streamed = true;
         return this.cards.output(this.#userCommand.id, event.delta);
-      case "compaction_start":
-        this.#compaction = {
-          id: this.ids.following("compaction"),
-          status: "in_progress",
-          first: true,
-          manual: event.reason === "manual",
-        };
+      case "compaction_start": {
+        const id = this.ids.following("compaction");
+        this.#compaction = { id, status: "in_progress", first: true, manual: event.reason === "manual" };
         return this.show({ type: "compaction", compaction: this.#compaction });
+      }
       case "compaction_end":
         return this.#endCompaction({
           status: event.result ? "completed" : event.aborted ? "cancelled" : "failed",
