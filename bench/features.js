@@ -1,6 +1,6 @@
 /** What single features cost. */
 import { dirname, join } from "node:path";
-import { watchChanges } from "../src/workspace/scan.ts";
+
 import { calls } from "../tasks/scripted_model.ts";
 import { scriptServer } from "../tests/support/stand_ins/mcp.ts";
 import { holdBuffers, SERVICES } from "../tests/support/stand_ins/services.ts";
@@ -25,7 +25,7 @@ export async function features() {
   const edit = await largeEdit();
   row("An edit of a 5 MB file, ms", edit.ms, "");
   bounded("Sent for that edit, KB", edit.kb, 20);
-  bounded("A scan of 20,000 files, ms", await scan(), 300);
+
   const agents = await subagents();
   bounded("From spawn_agent to the subagent's first request, ms", agents.first, 250);
   row("Eight subagents at once, until all have finished, ms", agents.eight, "");
@@ -78,13 +78,6 @@ function largeEdit() {
       return time(() => thread.prompt("Edit"));
     });
     return { ms, kb: thread.editor.bytes / 1000 };
-  });
-}
-
-function scan() {
-  return inWorld({}, (world) => {
-    for (let index = 0; index < 19_800; index++) world.write(`folder${index % 199}/file${index}`, "");
-    return medianOf(ROUNDS, () => time(() => watchChanges([world.cwd])));
   });
 }
 

@@ -1,5 +1,6 @@
 /** `deno task bench [part…]` prints the tables of docs/benchmarks.md. */
 import { adapter } from "./adapter.js";
+import { checkpoints } from "./checkpoints.js";
 import { piAcp } from "./contenders.js";
 import { features } from "./features.js";
 import { history } from "./history.js";
@@ -10,6 +11,7 @@ const PARTS = {
   turns: async () => turns(await piAcp()),
   history: async () => history(await piAcp()),
   features,
+  checkpoints,
   adapter,
   requests,
 };

@@ -10,6 +10,9 @@ export const INBOUND_PREFIX = `{"type":"extension_ui_response","id":"${CHANNEL}"
 
 export const SHELL_TOOLS: readonly string[] = ["bash", "powershell"];
 
+/** Stands for a call's id while extensions run their own commands, or their hooks at the end of a run. */
+export const EXTENSIONS_AT_WORK = "pier:extensions";
+
 /** The events on pi's bus that other extensions may send to the adapter. */
 export const BUS_EVENTS = [
   "acp:elicitation:url",
@@ -40,6 +43,9 @@ export interface AdapterCalls {
   /** `describe` would now give another answer. */
   changed(): void;
   gate(call: GatedCall): Verdict;
+  /** Around a call that may change files behind the adapter's back. pi waits for both answers. */
+  callBegins(params: { id: string }): void;
+  callEnded(params: { id: string }): void;
 
   readFile(params: { path: string; shown: Shown }): FileRead;
   /** `basis` is the SHA-256 of the content that an edit was made from. Nothing is written if that is stale. */
@@ -101,7 +107,8 @@ export type FileRead = { text: string } | "missing" | "disk" | "conflict";
 /** How much of a file that is being read the model will see. */
 export type Shown = "whole" | "part" | "nothing";
 
-export type Verdict = { allow: true } | { allow: false; reason: string };
+/** `writes` says that the call may change files. */
+export type Verdict = { allow: true; writes: boolean } | { allow: false; reason: string };
 
 /** How pi would start a shell command. */
 export interface ShellLaunch {

@@ -6,19 +6,17 @@ import { createReadToolDefinition, type EditToolInput, type ToolDefinition } fro
 import { deferred, ignore } from "../base/async.ts";
 import { messageOf } from "../base/failure.ts";
 import { namedDetails } from "./exact_edits.ts";
-import { wrapTool } from "./patches.ts";
+import { fileTools } from "./file_tools.ts";
 import type { State } from "./state.ts";
 
 type Execute = ToolDefinition["execute"];
 
-/** @param ours Pier's tool of the same name. */
-export function adoptTool(state: State, theirs: ToolDefinition, ours: ToolDefinition): void {
-  wrapTool(theirs, (execute) => {
-    const adapted = theirs.name === "read"
-      ? readingBuffers(state, execute, ours)
-      : recorded(state, execute, theirs.name);
-    return (id, input, ...rest) => (typeof Object(input).path === "string" ? adapted : execute)(id, input, ...rest);
-  });
+/** Any other tool is given back as it is. */
+export function adopted(state: State, name: string, execute: Execute): Execute {
+  const ours = fileTools(state).find((tool) => tool.name === name);
+  if (!ours) return execute;
+  const adapted = name === "read" ? readingBuffers(state, execute, ours) : recorded(state, execute, name);
+  return (id, input, ...rest) => (typeof Object(input).path === "string" ? adapted : execute)(id, input, ...rest);
 }
 
 /** If their result is just what pi's own tool makes of the disk, the editor's text takes its place. */

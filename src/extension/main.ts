@@ -1,17 +1,19 @@
 /** Pier's extension inside pi. Invariant: no policy and no feature of its own; it asks the adapter. @module */
 import type { EditToolInput, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../base/failure.ts";
-import { BUS_EVENTS, type Input } from "../channel/protocol.ts";
-import { adoptTool } from "./borrowed_tools.ts";
+import { BUS_EVENTS, type Input, SHELL_TOOLS, type Verdict } from "../channel/protocol.ts";
+import { adopted } from "./borrowed_tools.ts";
 import { previewEdit } from "./exact_edits.ts";
 import { fileTools } from "./file_tools.ts";
 import { loadoutApplier } from "./loadout.ts";
 import { withAttachments, withDistinctCallIds } from "./messages.ts";
-import { limitBedrockStalls } from "./patches.ts";
+import { oncePerProcess } from "./once.ts";
+import { limitBedrockStalls, wrapTool } from "./patches.ts";
 import { providerCalls } from "./providers.ts";
 import { sessionCalls, statsOf } from "./session_calls.ts";
 import { shellTools } from "./shell_tools.ts";
 import { attachState, type State } from "./state.ts";
+import { Watcher } from "./watcher.ts";
 
 interface BusRequest {
   toolCallId?: string;
@@ -25,6 +27,7 @@ export default function pier(pi: ExtensionAPI): void {
   const { channel } = state;
   const applyLoadout = loadoutApplier(state);
   const replaced = new Set<string>();
+  const watcher = oncePerProcess("watcher", () => new Watcher(state));
 
   channel.serve({
     ...sessionCalls(state),
@@ -55,8 +58,11 @@ export default function pier(pi: ExtensionAPI): void {
     noteModel(state);
   });
 
-  pi.on("message_end", ({ message }) => {
-    if (message.role === "assistant") return { message: withDistinctCallIds(message) };
+  pi.on("message_end", async ({ message }) => {
+    if (message.role === "assistant") {
+      if (message.stopReason !== "toolUse") await watcher.runIsEnding();
+      return { message: withDistinctCallIds(message) };
+    }
     if (message.role !== "user" || state.attachments.length === 0) return undefined;
     return { message: withAttachments(message, state.attachments.splice(0)) };
   });
@@ -66,17 +72,24 @@ export default function pier(pi: ExtensionAPI): void {
     const info = toolInfo(state, name);
     const builtin = replaced.has(name) || info?.sourceInfo.source === "builtin";
     const ours = state.loadout.tools.some((tool) => tool.name === name && tool.description === info?.description);
-    const theirs = !builtin && state.session.extensionRunner.getToolDefinition(name);
-    const like = theirs && fileTools(state).find((tool) => tool.name === name);
-    if (theirs && like) adoptTool(state, theirs, like);
+    const definition = state.session.extensionRunner.getToolDefinition(name);
+    if (definition) {
+      wrapTool(definition, (execute) => watcher.around(builtin ? execute : adopted(state, name, execute)));
+    }
     const readOnlyHint = info?.annotations?.readOnlyHint === true;
     const call = { id, name, input: input as Input, builtin, ours, readOnlyHint };
     const verdict = await channel.call("gate", call, signal)
-      .catch((error) => ({ allow: false, reason: signal?.aborted ? "Cancelled" : messageOf(error) }));
-    return "reason" in verdict ? { block: true, reason: verdict.reason } : undefined;
+      .catch((error): Verdict => ({ allow: false, reason: signal?.aborted ? "Cancelled" : messageOf(error) }));
+    if (!verdict.allow) return { block: true, reason: verdict.reason };
+    if (verdict.writes) {
+      watcher.expect(id, { isRecorded: builtin && !SHELL_TOOLS.includes(name) && replaced.has(name) });
+    }
   });
 
-  pi.on("tool_execution_end", ({ toolCallId }) => void state.running.delete(toolCallId));
+  pi.on("tool_execution_end", async ({ toolCallId }) => {
+    state.running.delete(toolCallId);
+    await watcher.ended(toolCallId);
+  });
 
   pi.on("before_agent_start", ({ systemPromptOptions: options }) => {
     Object.assign(options.sections, state.loadout.sections);

@@ -4,8 +4,8 @@ import type { Feature } from "../session/feature.ts";
 import { SubagentSlots } from "./background/subagent.ts";
 import { Tasks } from "./background/tasks.ts";
 import { diffCommand } from "./changes/diff.ts";
-import { Scans } from "./changes/scans.ts";
-import { undoCommand } from "./changes/undo.ts";
+import { undoCommands } from "./changes/undo.ts";
+import { watchChanges } from "./changes/watch.ts";
 import { settingCommands } from "./commands/settings.ts";
 import { sideRequests } from "./commands/side_requests.ts";
 import { statusCommands } from "./commands/status.ts";
@@ -28,7 +28,7 @@ export type Features = Record<string, Feature> & {
   goal: Goal;
   mcp: McpHub;
   resources: Resources;
-  scans: Scans;
+
   tasks: Tasks;
   title: Title;
 };
@@ -40,13 +40,15 @@ export function featuresOfConnection(settings: IdeSettings): (session: SessionCo
     const instructions = new Instructions(session);
     const mcp = new McpHub(session, IDE_SERVERS, parent?.mcp);
     const resources = new Resources(session, parent?.resources);
-    const scans = new Scans(session);
+
     const title = new Title(session);
     const usage = new Usage(session);
     // Hooks run in this order, and commands are offered in it.
     return {
       // After a turn it may wait for subagents, whose edits and cost the others must see.
       tasks: new Tasks(session, { instructions, slots, usage }),
+      // After a turn, it has the last changes recorded before anyone asks for them.
+      watch: watchChanges(session),
       // Before a turn, the title is shown ahead of any question. Trust comes next, as it decides what is loaded.
       title,
       trust: trust(session, resources),
@@ -56,7 +58,7 @@ export function featuresOfConnection(settings: IdeSettings): (session: SessionCo
       tree: treeCommands(session),
       sideRequests: sideRequests(session),
       diff: diffCommand(session),
-      undo: undoCommand(session),
+      undo: undoCommands(session),
       goal: new Goal(session),
       stdin: stdin(session),
       dialogs: dialogs(session),
@@ -66,8 +68,7 @@ export function featuresOfConnection(settings: IdeSettings): (session: SessionCo
       resources,
       // The IDE is one of the servers that the hub connects.
       mcp,
-      scans,
-      ide: new Ide(session, settings, { mcp, scans }),
+      ide: new Ide(session, settings, mcp),
     };
   };
 }

@@ -39,12 +39,28 @@ export interface Records {
   /** A prompt as it was typed, when pi stored it in another form, and its idempotency key. */
   prompt: { messageId: string; content?: StoredBlock[]; key?: string };
   /** One change to a file. Its content is in the change store, under `id`. */
-  edit: { turn: string; toolCallId?: string; path: string; kind: FileChange["kind"]; id: string };
+  edit: {
+    turn: string;
+    toolCallId?: string;
+    path: string;
+    kind: FileChange["kind"];
+    id: string;
+    /** Where the path leads, if that is through a link. */
+    target?: string;
+    /** The folders that were made for it. */
+    made?: string[];
+  };
   /** The same with its content, as 0.1.0 stored it. */
   change: { turn: string; toolCallId?: string; change: FileChange };
   /** What an extension drew in place of the message with this id. An id of no message stands by itself. */
   drawing: { messageId: string; source: string; text: string };
-  undo: { turn: string; left?: string[] };
+  /** `count` paths changed on disk, as the checkpoint `id` tells. With `unsure`, the user may have changed them. */
+  files: { turn: string; toolCallId?: string; id: string; count: number; unsure?: boolean };
+  /** An undo is about to make the changes in this checkpoint. */
+  undoing: { id: string };
+  /** These entries, or else all of the turn's, were undone, apart from the paths in `left`. `id` is that of its `undoing`. */
+  undo: { turn: string; left?: string[]; entries?: string[]; id?: string };
+  redo: { id: string; left: string[] };
   rewind: { from: string };
   goal: { goal: Goal | null };
   task: TaskRecord;

@@ -13,6 +13,8 @@ export interface Action {
   commands?: CommandLine;
   /** It may reach further than its paths say. */
   unbounded?: boolean;
+  /** It only starts a subagent, whose calls are judged by themselves. */
+  delegates?: boolean;
   /** What "always" covers, if this is a read that leaves the territory. */
   scope?: { verb: "read" | "search"; path: string; label: string };
 }

@@ -35,7 +35,7 @@ export interface SessionContext {
   /** The roots and their files. */
   workplace: Workplace;
   shell: Shell;
-  /** Keeps changes to files, for `/undo`. */
+  /** Keeps changes to files, for `/undo`, and knows which paths it could bring back. */
   edits: Edits;
   /** Pier's records in the session's file. */
   journal: Journal;

@@ -37,7 +37,7 @@ export async function gate(parts: Parts, features: Feature[], call: GatedCall, s
   if (risk === "other" || (ours && risk === "edit")) workplace.expectChanges(call.id, named);
   const cancellable = ours !== undefined || (call.builtin && SHELL_TOOLS.includes(call.name));
   cards.update(card, { status: "in_progress", ...cancellable && { cancellable } });
-  return { allow: true };
+  return { allow: true, writes: (risk === "edit" || risk === "other") && !action.delegates };
 }
 
 /** Judges the action, and asks the user if that is the judgement. Anything but a refusal then runs. */

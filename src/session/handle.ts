@@ -1,6 +1,7 @@
 /** What the editor's requests may do with a session. @module */
 import type { TaskRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
+import type { Edits } from "./edits.ts";
 import type { Output } from "./output/output.ts";
 import type { Choices } from "./pi/choices.ts";
 import type { Conversation } from "./pi/conversation.ts";
@@ -23,6 +24,7 @@ export interface SessionHandle<F> {
   readonly choices: Pick<Choices, "options" | "model" | "setMode" | "setModel" | "setThinking" | "show">;
   readonly commands: Pick<Commands, "advertised" | "isPis">;
   readonly conversation: Pick<Conversation, "moveTo" | "sync">;
+  readonly edits: Pick<Edits, "checkpoints">;
   readonly journal: Pick<Journal, "read" | "readFresh" | "append">;
   readonly out: Pick<Output, "notify">;
   readonly pi: Pick<PiLink, "info" | "file" | "asleep" | "saveEmpty" | "sleep">;

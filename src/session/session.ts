@@ -283,6 +283,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     if (!this.pi.running) await this.pi.close();
     await this.turns.inOrder(ignore);
     await this.closeFeatures(this.#host.isOpen(this.id));
+    await this.edits.close();
     await this.pi.close();
     this.out.hold("unannounced");
     // The Pier that it was handed to may be working in the same scratch folder.

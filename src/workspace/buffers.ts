@@ -8,7 +8,7 @@ import { unlessThrown } from "../base/failure.ts";
 import { readFromDisk } from "./disk_files.ts";
 import { inFormOf, plainForm } from "./line_ends.ts";
 import { merge } from "./merge.ts";
-import { stampOf } from "./scan.ts";
+import { stampOf } from "./file_state.ts";
 
 /** `stale`: the buffer has nothing of its own. `conflict`: both have changed, and cannot be joined. */
 export type Reconciled = { text: string | undefined } | "stale" | "conflict";

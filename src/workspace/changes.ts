@@ -59,16 +59,9 @@ export function changeBetween(path: string, before: Snapshot, after: string | un
   };
 }
 
-/** Whether `current` is still what the change left. */
-export function isUntouched(change: FileChange, current: Snapshot): current is string | undefined {
-  return current !== null && change.afterHash === (current === undefined ? undefined : sha256(current));
-}
-
 /** The file as it was before the change, given the file as the change left it. */
-export function revert(change: FileChange, after: string | undefined): string | undefined {
-  if (change.kind === "add") return undefined;
-  if (change.splices) return spliced(after ?? "", change.splices);
-  return change.before ?? patched(after ?? "", reversePatch(asPatch(change.hunks)));
+export function revert({ splices, hunks }: FileChange, after: string): string {
+  return splices ? spliced(after, splices) : patched(after, reversePatch(asPatch(hunks)));
 }
 
 /** The change at about the size of what changed, however long the lines around it are. */

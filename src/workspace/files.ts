@@ -12,8 +12,19 @@ import { type Buffers, isDamaged } from "./buffers.ts";
 import { changeBetween, type FileChange, type Snapshot } from "./changes.ts";
 import { decoded, looksBinary, readBytes, readFromDisk, writeToDisk } from "./disk_files.ts";
 import { lockFiles } from "./file_locks.ts";
+import {
+  fileOf,
+  type FileState,
+  lstat,
+  readState,
+  sameBytes,
+  stampOf,
+  type StateChange,
+  textIn,
+  writeState,
+} from "./file_state.ts";
 import { asEditorShows, inFormOf, plainForm } from "./line_ends.ts";
-import type { Roots } from "./roots.ts";
+import { realPath, type Roots } from "./roots.ts";
 import { changedSinceSeen, type Sightings } from "./sightings.ts";
 
 export interface EditorFiles {
@@ -28,9 +39,14 @@ export interface EditorFiles {
 export interface WriteOptions {
   /** The version that the new text was made from. Without it, the file must be as the session last saw it. */
   basis?: string;
-  /** Keeps the change for an undo. If that fails, the write is taken back. */
-  record?(change: FileChange): Promise<void>;
+  /** Keeps the change for an undo. If that fails, nothing is written. */
+  promise?(change: FileChange, text: string | undefined): Promise<Promised>;
   signal?: AbortSignal;
+}
+
+export interface Promised extends AsyncDisposable {
+  /** Says what the write did in the end, if anything. */
+  settle(change: FileChange | undefined): void;
 }
 
 interface DiskChange {
@@ -116,7 +132,7 @@ export class Files {
 
   /** Writes the file, or removes it when `text` is `undefined`. Gives `"stale"` if it is no longer at `basis`. */
   async write(path: string, text: string | undefined, options: WriteOptions = {}): Promise<Written | "stale"> {
-    const { basis, record, signal } = options;
+    const { basis, promise, signal } = options;
     using _lock = await lockFiles([path], signal);
     if (!this.#remote) this.roots.requireFolderOf(path);
     const before = await this.#load(path, signal);
@@ -131,16 +147,52 @@ export class Files {
     const patience = signal && abortsAfter(signal, LATE_WRITE_MS);
     // Half a surrogate pair cannot be saved as it is.
     const wanted = text?.toWellFormed();
-    const after = await this.#store(path, before, wanted, patience);
-    const change = changeBetween(path, before.text, after);
-    try {
-      await record?.(change);
-    } catch (error) {
-      await this.#store(path, await this.#load(path, patience), before.text ?? before.bytes ?? undefined, patience);
-      throw new Failure("internal", `Cannot change "${path}", as the change could not be undone: ${messageOf(error)}`);
+    const planned = changeBetween(path, before.text, wanted);
+    const stamp = stampOf(realPath(path));
+    await using promised = await promise?.(planned, wanted);
+    if (stampOf(realPath(path)) !== stamp) {
+      promised?.settle(undefined);
+      if (basis === undefined) throw changedSinceSeen(path);
+      return "stale";
     }
+    const after = await this.#store(path, before, wanted, patience).catch((error) => {
+      if (!patience?.aborted) promised?.settle(undefined);
+      throw error;
+    });
+    const change = after === wanted ? planned : changeBetween(path, before.text, after);
+    promised?.settle(change);
     this.sightings.changed(path, { from: version, to: versionOf(after), wasCurrent });
     return { change, reformatted: after !== wanted && plainForm(after ?? "") !== plainForm(wanted ?? "") };
+  }
+
+  /** What a path holds, with any text that the editor has not saved. */
+  async state(path: string, signal: AbortSignal): Promise<FileState> {
+    const onDisk = this.#remote ? undefined : readState(path);
+    if (!this.#editor || textIn(onDisk) === null) return onDisk;
+    const { text, conflict } = await this.#load(path, signal);
+    if (conflict) throw new Failure("refused", "it has changed both on disk and in the editor");
+    // An editor may keep the buffer of a file that has been removed.
+    return text === null || !(onDisk || this.#remote) ? onDisk : fileOf(text, onDisk?.mode);
+  }
+
+  /** Makes a path hold `after`, through the editor if that can be done, unless it no longer holds `before`. */
+  async restore({ path, before, after }: StateChange, signal: AbortSignal): Promise<void> {
+    const [from, to] = [textIn(before), textIn(after)];
+    const changedSince = new Failure("refused", "it has changed since");
+    if (this.#remote || (this.#editor && typeof from === "string" && typeof to === "string" && from !== to)) {
+      if (await this.write(path, to ?? undefined, { basis: versionOf(from), signal }) === "stale") throw changedSince;
+      if (after?.mode !== undefined && after.mode !== before?.mode) Deno.chmodSync(path, after.mode);
+      return;
+    }
+    this.roots.requireFolderOf(path);
+    const now = readState(path);
+    // Unsaved text is gone with its file, and kept for a redo.
+    if (!sameBytes(now, before) && !sameBytes(await this.state(path, signal), before)) throw changedSince;
+    writeState({ path, before: now, after });
+  }
+
+  isLink(path: string): boolean {
+    return !this.#remote && lstat(path)?.isSymlink === true;
   }
 
   /** Lets other code change a file on disk. Unsaved text is saved first, so that it is changed along with the rest. */
@@ -183,10 +235,9 @@ export class Files {
   async #store(
     path: string,
     before: Content,
-    content: string | Uint8Array | undefined,
+    text: string | undefined,
     signal?: AbortSignal,
   ): Promise<string | undefined> {
-    const text = typeof content === "string" ? content : undefined;
     if (before.editor && text !== undefined && fitsInMessage(text)) {
       return await this.#storeInEditor(before.editor.service, path, before, text, signal);
     }
@@ -197,7 +248,7 @@ export class Files {
     if (text !== undefined && before.editor && before.text !== before.editor.saved) {
       throw new Failure("refused", `Cannot write a file as large as "${path}" while it has unsaved changes: save it`);
     }
-    writeToDisk(path, content);
+    writeToDisk(path, text);
     return text;
   }
 

@@ -1,31 +1,54 @@
 /** Asks Git about a working tree, without changing it. @module */
+import { Buffer } from "node:buffer";
+import { ignore } from "../base/async.ts";
 import { stat } from "../base/disk.ts";
 import { userEnvironment } from "../base/environment.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { oneLine } from "../base/text.ts";
 
+export interface GitOptions {
+  input?: string;
+  env?: Record<string, string>;
+  /** Exit codes that are answers, not failures. */
+  may?: number[];
+  signal?: AbortSignal;
+}
+
+/** These would point Git at another repository than the folder's. */
+const PLACES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|\w+_PATHSPECS)$/;
+const LIMIT_MS = 60_000;
+
 /** Gives Git's output. Any failure is thrown, in Git's own words. */
 export async function git(cwd: string, args: string[], signal?: AbortSignal): Promise<string> {
+  return (await gitBytes(cwd, args, { signal })).toString();
+}
+
+export async function gitBytes(cwd: string, args: string[], options: GitOptions = {}): Promise<Buffer> {
+  const { input, env, may = [], signal } = options;
+  const inherited = Object.entries(userEnvironment()).filter(([name]) => !PLACES.test(name));
   const command = new Deno.Command("git", {
-    // A repository's own settings could name a program to run.
+    // A repository's own settings could name a program to run, also one that fetches a missing object.
     args: ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", ...args],
     cwd,
     clearEnv: true,
-    env: { ...userEnvironment(), LANGUAGE: "en" },
-    stdin: "null",
-    signal,
+    env: { ...Object.fromEntries(inherited), LANGUAGE: "en", GIT_ALLOW_PROTOCOL: "none", ...env },
+    stdin: input === undefined ? "null" : "piped",
+    stdout: "piped",
+    stderr: "piped",
+    signal: signal ?? AbortSignal.timeout(LIMIT_MS),
   });
-  const { success, code, stdout, stderr } = await Promise.try(() => command.output()).catch((error) => {
+  const child = await Promise.try(() => command.spawn()).catch((error) => {
     const missing = stat(cwd) ? "it is not installed, or not on PATH" : `the folder "${cwd}" is not on this machine`;
-    throw new Failure(
-      "refused",
-      `Cannot run Git: ${error instanceof Deno.errors.NotFound ? missing : messageOf(error)}`,
-    );
+    const cause = error instanceof Deno.errors.NotFound ? missing : messageOf(error);
+    throw new Failure("refused", `Cannot run Git: ${cause}`);
   });
+  // If Git stops reading, its exit tells why.
+  if (input !== undefined) new Blob([input]).stream().pipeTo(child.stdin).catch(ignore);
+  const { success, code, stdout, stderr } = await child.output();
   signal?.throwIfAborted();
-  if (success) return new TextDecoder().decode(stdout);
+  if (success || may.includes(code)) return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
   const words = oneLine(new TextDecoder().decode(stderr), 500) || `it exited with code ${code}`;
-  throw new Failure("refused", `Cannot run "git ${args[0]}": ${words}`, { exitCode: code });
+  throw new Failure("refused", `Cannot run "git ${args[0]}": ${words}`);
 }
 
 /** Where a folder lies in its working tree, with a final slash unless it is the top. `undefined` if it is in none. */
@@ -55,10 +78,5 @@ export async function recentSubjects(cwd: string, signal: AbortSignal): Promise<
 }
 
 async function hasCommits(cwd: string, signal: AbortSignal): Promise<boolean> {
-  try {
-    return Boolean(await git(cwd, ["rev-parse", "--quiet", "--verify", "HEAD"], signal));
-  } catch (error) {
-    if (error instanceof Failure && error.data?.exitCode === 1) return false;
-    throw error;
-  }
+  return (await gitBytes(cwd, ["rev-parse", "--quiet", "--verify", "HEAD"], { signal, may: [1] })).length > 0;
 }

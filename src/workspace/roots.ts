@@ -14,23 +14,24 @@ export class Roots {
   readonly cwd: string;
   /** As the editor spells them, `cwd` first. */
   readonly folders: string[];
-  readonly #real: string[];
+  /** The same, with links followed. */
+  readonly real: string[];
 
   constructor(cwd: string, additional: string[] = []) {
     this.folders = [cwd, ...additional].map((folder) => resolve(folder));
     this.cwd = this.folders[0];
-    this.#real = this.folders.map((folder) => realPath(folder));
+    this.real = this.folders.map((folder) => realPath(folder));
   }
 
   /** Resolves a path as pi's tools do. pi works in the real folder, so that is where `..` starts. */
   resolve(path: string): string {
     const local = path.startsWith("file://") ? filePath(path) ?? path : expandHome(nativeDrive(path));
-    return this.#respell(resolve(this.#real[0], local));
+    return this.respell(resolve(this.real[0], local));
   }
 
   contains(path: string): boolean {
     const real = realPath(path);
-    return this.#real.some((root) => isWithin(root, real));
+    return this.real.some((root) => isWithin(root, real));
   }
 
   /** Whether a write stays inside the roots and off the files that make code run. */
@@ -41,13 +42,13 @@ export class Roots {
         !relative(root, target).split(sep).some((part) => PROTECTED.test(part))
       );
     // `.pi` may itself be a link to a plain folder, so the path counts both as written and as it resolves.
-    return isPlainIn(this.#real, realPath(path)) &&
+    return isPlainIn(this.real, realPath(path)) &&
       (isPlainIn(this.folders, path) || !this.folders.some((root) => isWithin(root, path)));
   }
 
   /** A write makes the folders that it needs, but must not make again a root that has been renamed or removed. */
   requireFolderOf(path: string): void {
-    const gone = [...this.folders, ...this.#real].find((root) => isWithin(root, path) && !stat(root));
+    const gone = [...this.folders, ...this.real].find((root) => isWithin(root, path) && !stat(root));
     if (!gone) return;
     throw new Failure("refused", `Cannot write "${path}" as the folder "${gone}" no longer exists: open its new place`);
   }
@@ -58,10 +59,19 @@ export class Roots {
   }
 
   /** Editors know a file under the folder as they named it, which may be through a link. */
-  #respell(path: string): string {
-    const index = this.#real.findIndex((root) => isWithin(root, path));
-    return index === -1 ? path : join(this.folders[index], relative(this.#real[index], path));
+  respell(path: string): string {
+    return moved(path, this.real, this.folders);
   }
+
+  unspell(path: string): string {
+    return moved(path, this.folders, this.real);
+  }
+}
+
+function moved(path: string, from: string[], to: string[]): string {
+  if (from.every((root, index) => root === to[index])) return path;
+  const index = from.findIndex((root) => isWithin(root, path));
+  return index === -1 ? path : join(to[index], relative(from[index], path));
 }
 
 export function isWithin(folder: string, path: string): boolean {

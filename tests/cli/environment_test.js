@@ -95,7 +95,7 @@ scenario("an extension finds pi, and a runtime for pi's code, with neither on PA
   const thread = await world.open({ ...NOTICES, env: { PATH: world.tmp, NODE_OPTIONS: "--require missing" } });
   await thread.prompt("/pi");
   await thread.prompt("/node");
-  assert.deepEqual(thread.notices, ["info: OK", "info: pi true first --require missing"]);
+  assert.deepEqual(thread.notices.slice(-2), ["info: OK", "info: pi true first --require missing"]);
   assert.match(world.modelSaw(), /From the child/);
 });
 

@@ -122,10 +122,15 @@ for (const reopen of ["load", "resume"]) {
       5,
       "run\n",
     ]);
-    assert.deepEqual((await editor.load(first.id)).cards.map((card) => [printed(card), card.exitCode]), [[
-      "before\nafter\n",
-      5,
-    ]]);
+    assert.deepEqual(
+      (await editor.load(first.id)).cards.filter(({ kind }) => kind === "execute").map((
+        card,
+      ) => [printed(card), card.exitCode]),
+      [[
+        "before\nafter\n",
+        5,
+      ]],
+    );
   });
 }
 

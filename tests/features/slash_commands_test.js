@@ -152,11 +152,11 @@ scenario("/undo reverts turn by turn, after a restart too, and tells the model",
     oldText: "zero",
     newText: "three",
   });
-  assert.match(await thread.ask("/undo"), /a\.txt[^]*new\.txt` \(removed\)[^]*Shell commands are not undone/);
+  assert.match(await thread.ask("/undo"), /a\.txt[^]*new\.txt` \(removed\)/);
   assert.deepEqual([world.read("a.txt"), world.exists("new.txt")], ["one", false]);
   await thread.prompt("/undo");
   assert.deepEqual([world.read("a.txt"), world.read("big.txt") === BIG], ["zero", true]);
-  assert.match(await thread.ask("/undo"), /no file edits/);
+  assert.match(await thread.ask("/undo"), /no changes to undo/);
   await thread.prompt("Next");
   assert.match(world.modelSaw(), /undid.*new\.txt/);
 });
@@ -171,13 +171,10 @@ scenario(
     world.write("mine.txt", "the user's work");
     assert.match(
       await thread.ask("/undo"),
-      /Reverted[^]*ok\.txt[^]*Left[^]*latin1\.txt.*not text\n.*mine\.txt.*changed since\n.*outside\.txt.*outside/,
+      /Reverted[^]*latin1\.txt[^]*ok\.txt[^]*Left[^]*outside\.txt.*outside.*\n.*mine\.txt.*changed since/,
     );
-    assert.deepEqual(["mine.txt", "../outside.txt", "latin1.txt"].map((path) => world.read(path)), [
-      "the user's work",
-      "pi",
-      "pi",
-    ]);
+    assert.deepEqual([world.read("mine.txt"), world.read("../outside.txt")], ["the user's work", "pi"]);
+    assert.deepEqual(Deno.readFileSync(world.path("latin1.txt")), Uint8Array.of(0xe9, 10));
   },
 );
 

@@ -79,7 +79,7 @@ scenario("titles, diffs, plans and buttons read well", { files: { "pkg/__init__.
   await thread.prompt("Go");
   assert.equal(thread.cards[0].title, String.raw`Edit pkg/\_\_init\_\_.py`);
   assert.equal(thread.editor.questions[0].options[1].name, "Always allow grow (probe)");
-  assert.match(await thread.ask("/diff"), /`pkg\/__init__.py`\n- `b`/);
+  assert.match(await thread.ask("/diff"), /`b`\n- `pkg\/__init__.py`/);
   assert.deepEqual(thread.cards.at(-1).content.map(({ type }) => type), ["content", "diff", "content", "diff"]);
 
   await thread.set("mode", "plan");

@@ -77,7 +77,7 @@ scenario("what cannot be recorded on a full disk is not reported as done", {
     return edit("a.txt", "two", "2");
   });
   await thread.prompt("Edit").catch(() => {});
-  assert.match(world.read("a.txt"), /two/, "an edit that could not be undone is taken back");
+  assert.match(world.read("a.txt"), /two/, "an edit that could not be undone is not made");
 
   // The rest of the file's last block is still free.
   assert.throws(() => {

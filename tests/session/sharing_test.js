@@ -76,7 +76,10 @@ scenario("a question that is open during a load is asked again", async (world) =
   await editor.until(() => editor.questions[0]);
   const again = await editor.load(thread.id);
   await turn;
-  assert.deepEqual([again.cards.map(({ status }) => status), world.exists("made")], [["completed"], true]);
+  assert.deepEqual([again.cards.map(({ title }) => title), again.cards[0].status], [
+    ["touch made", "Changed files"],
+    "completed",
+  ]);
 });
 
 scenario("a background command goes with its session, and back", async (world) => {

@@ -13,18 +13,14 @@ const MAX_PATHS_BYTES = 250 * 1024;
 const REQUEST = z.strictObject({ version: z.literal(1), requestId: z.string().regex(/^[\w.:-]{1,128}$/) });
 
 export function fileReportHooks(
-  { features: { scans }, workplace }: OpenSession,
+  { edits, workplace }: OpenSession,
   prompt: WithMeta,
   inform: (air: Json) => void,
 ): TurnHooks | undefined {
   const request = REQUEST.safeParse(airOf(prompt)?.agentFileChangeReportRequest).data;
   if (!request) return undefined;
 
-  let scanned: string[] | undefined;
   return {
-    beforeTurn: (turn, kind) => kind === "command" ? undefined : scans.start(turn),
-    afterTurn: async (turn, { reason }) =>
-      void (scanned = reason === "cancelled" ? undefined : await scans.changes(turn)),
     turnOver(turn, { reason }) {
       const unavailable = (reason: string): void =>
         inform({ agentFileChangeReport: { ...request, status: "unavailable", reason } });
@@ -32,17 +28,17 @@ export function fileReportHooks(
         return unavailable(reason === "error" ? "providerError" : reason);
       }
       if (turn.messages === 0) return unavailable("notReported");
-      const paths = [...new Set([...turn.edited.keys(), ...scanned ?? []])];
-      const report = reported(paths.filter((path) => workplace.roots.contains(path)), scanned !== undefined);
+      const paths = [...turn.edited.keys()].filter((path) => workplace.roots.contains(path));
+      const report = reported(paths, edits.checkpoints.gaps.size === 0);
       inform({ agentFileChangeReport: { ...request, ...report } });
     },
   };
 }
 
-function reported(all: string[], scanned: boolean): Json {
+function reported(all: string[], covered: boolean): Json {
   let bytes = 0;
   const paths = all.filter((path) => path.length <= MAX_PATH_LENGTH).slice(0, MAX_PATHS)
     .filter((path) => (bytes += new TextEncoder().encode(JSON.stringify(path)).length + 1) <= MAX_PATHS_BYTES);
-  const uncertainty = scanned ? "Dependency folders are not scanned." : "Changes made by commands are not included.";
+  const uncertainty = covered ? "Ignored files are not included." : "Changes made by commands are not included.";
   return { status: "reported", paths, declaredComplete: false, truncated: paths.length < all.length, uncertainty };
 }

@@ -3,12 +3,13 @@ import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { code, escapeMarkdown, fence, fitsInMessage } from "../../base/text.ts";
 import { textOf } from "../../history/summary.ts";
 import { type Card, type EventOf, isOver } from "../../session/events.ts";
+import { changesCard } from "../../session/transcript/open_cards.ts";
 import { type FileChange, textPairs } from "../../workspace/changes.ts";
 import type { Dialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
 import { withMeta } from "../wire/meta.ts";
-import { textBlock } from "../wire/to_acp.ts";
 import * as toAcp from "../wire/to_acp.ts";
+import { textBlock } from "../wire/to_acp.ts";
 import { OutputTexts } from "./output_texts.ts";
 
 interface Wire {
@@ -47,6 +48,10 @@ export class V1Cards {
     this.wire.send(
       first ? { sessionUpdate: "tool_call", ...call as acp.ToolCall } : { sessionUpdate: "tool_call_update", ...call },
     );
+    if (ends && card.terminal && this.profile.onlyTerminalText && card.changes.length > 0) {
+      const beside = changesCard(card.id, "Changed files", card.changes);
+      this.show({ type: "tool", card: beside, changed: beside, first: true });
+    }
   }
 
   terminal({ type, card, text }: EventOf<"output" | "input">): void {
@@ -95,8 +100,10 @@ export class V1Cards {
     const terminalId = card.editorTerminal ?? (this.#drawn(card) ? card.id : undefined);
     const child = this.profile.childSessions && this.dialect.standardSubagents ? card.task?.sessionId : undefined;
     const named = this.profile.namelessDiffs && (card.changes.length > 1 || card.name === "diff");
+    // Beside a terminal, such an editor shows nothing, so the changes get a card of their own.
+    const changes = card.terminal && this.profile.onlyTerminalText ? [] : card.changes;
     return [
-      ...card.changes.flatMap((change) => [...named ? [textBlock(code(change.path))] : [], ...this.#diffs(change)]),
+      ...changes.flatMap((change) => [...named ? [textBlock(code(change.path))] : [], ...this.#diffs(change)]),
       ...terminalId ? [{ type: "terminal" as const, terminalId }] : this.#outputs.contentOf(card),
       ...child ? [{ type: "session" as const, sessionId: child }] : [],
       ...toAcp.cardContent(card),
@@ -106,6 +113,9 @@ export class V1Cards {
   #diffs(change: FileChange): acp.ToolCallContent[] {
     const patch = this.dialect.diff(change);
     if (patch) return [patch];
+    if (change.binary && change.hunks.length === 0) {
+      return [textBlock(`${code(change.path)} has changed, and is not text.`)];
+    }
     const pairs = textPairs(change);
     if (!fitsInMessage(pairs.map(({ oldText, newText }) => oldText + newText).join(""))) {
       return [textBlock("The change is too large to show.")];

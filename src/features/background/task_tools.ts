@@ -48,7 +48,7 @@ export function taskTools(
     description: "Hand a self-contained job to a subagent, which works in the background with your tools and a fresh " +
       "context. Tell it all that it needs. Get its answer with task_status.",
     schema: AGENT,
-    action: "other",
+    action: () => ({ ...plainAction("spawn_agent", "other"), delegates: true }),
     run: ({ card, input }) => jsonResult(handle(tasks.spawnAgent(card, input))),
   });
   const backgroundShell = defineTool({

@@ -29,7 +29,19 @@ const STOP_WAIT_MS = 3000;
 const NEWS_LENGTH = 4000;
 
 type Parts = Needs<
-  "asker" | "cards" | "choices" | "conversation" | "editor" | "journal" | "out" | "pi" | "self" | "shell" | "workplace"
+  | "asker"
+  | "cards"
+  | "choices"
+  | "conversation"
+  | "editor"
+  | "edits"
+  | "journal"
+  | "out"
+  | "pi"
+  | "self"
+  | "shell"
+  | "turns"
+  | "workplace"
 >;
 
 interface Others {
@@ -96,7 +108,7 @@ export class Tasks implements Feature, TaskControl {
     const task = this.#open(card, { kind: "shell", name: oneLine(command, 80), text: command });
     const files = taskFiles(makePrivateDir(journal.sideFolder), task.record.taskId);
     const started = startRunner(launch, files, timeout);
-    this.#follow(task, (run) => started.then(() => followRunner(files, run)));
+    this.#follow(task, (run) => this.#watching(task, () => started.then(() => followRunner(files, run))));
     await started;
     return task;
   }
@@ -158,7 +170,7 @@ export class Tasks implements Feature, TaskControl {
     }
     for (const task of this.#restored.splice(0)) {
       if (!task.card) this.#showAgain(task);
-      this.#follow(task, (run) => this.#followRunner(task, run));
+      this.#follow(task, (run) => this.#watching(task, () => this.#followRunner(task, run)));
     }
   }
 
@@ -215,6 +227,21 @@ export class Tasks implements Feature, TaskControl {
     // An adapter that was killed may have left these running.
     const leftovers = forGood ? this.#restored.splice(0).map((task) => this.#followRunner(task, stopping)) : [];
     await within(STOP_WAIT_MS, Promise.all([...leftovers, ...this.all.map((task) => task.stop())]));
+  }
+
+  /** What changed is surely the command's doing only if it ends by itself, in the turn that started it. */
+  async #watching({ record }: Task, follow: () => Promise<TaskOutcome>): Promise<TaskOutcome> {
+    const { edits, turns } = this.parts;
+    const [work, turn] = [edits.work(record.toolCallId), turns.current];
+    void edits.checkpoints.beginBackground(work);
+    const outcome = await follow().catch(async (error) => {
+      await edits.checkpoints.endBackground(work, { unsure: true });
+      throw error;
+    });
+    await edits.checkpoints.endBackground(work, {
+      unsure: !turn || turn !== turns.current || outcome.exitCode === undefined,
+    });
+    return outcome;
   }
 
   #followRunner({ record }: Task, run: TaskRun): Promise<TaskOutcome> {

@@ -1,78 +1,180 @@
-/** `/undo`. Invariant: later work is never overwritten, and the last copy of a file is never removed. @module */
-import { ignore } from "../../base/async.ts";
+/** `/undo`, `/redo` and `/restore`. Invariant: all that an undo replaces is stored before it is. @module */
 import { Failure, messageOf } from "../../base/failure.ts";
-import { bullets, code, escapeMarkdown, plural } from "../../base/text.ts";
+import { plural } from "../../base/text.ts";
+import { CheckpointWriter } from "../../history/checkpoint_store.ts";
 import type { Needs } from "../../session/context.ts";
-import type { Feature } from "../../session/feature.ts";
-import type { FileChange } from "../../workspace/changes.ts";
-import { versionOf } from "../../workspace/files.ts";
-import { byFile, showChanges, type StandingChange, standingChanges, unwind } from "./ledger.ts";
+import type { Command, Feature } from "../../session/feature.ts";
+import type { StoredMessage } from "../../session/transcript/branches.ts";
+import { fittingCard } from "../../session/transcript/changed_files.ts";
+import { type FileState, isOfFile, shownChange } from "../../workspace/file_state.ts";
+import { numberedTurn, rewoundTo } from "../commands/tree.ts";
+import { type Deed, type Ledger, readLedger } from "./ledger.ts";
+import { listOfChanges, listOfReasons, MAX_LISTED, sections, showChanges } from "./report.ts";
+import { carryOut, placeOf, planReversal, type Reversal } from "./reversal.ts";
+import type { Step } from "./steps.ts";
 
-type Parts = Needs<"conversation" | "journal" | "out" | "workplace">;
+type Parts = Needs<"asker" | "conversation" | "edits" | "journal" | "out" | "workplace">;
 
-export function undoCommand(parts: Parts): Feature {
-  const description = "Revert the file edits of the last turn that made any";
-  return { commands: [{ name: "undo", description, run: (_args, { signal }) => undo(parts, signal) }] };
+const NOTHING_TO_UNDO = "There are no changes to undo.";
+
+export function undoCommands(parts: Parts): Feature {
+  const withLedger =
+    (run: (undoing: Undoing, args: string) => Promise<string>): Command["run"] => async (args, { signal }) => {
+      const ledger = await readLedger(parts);
+      return ledger ? await run(new Undoing(parts, ledger, signal), args) : "The session has no turns yet.";
+    };
+  return {
+    commands: [
+      {
+        name: "undo",
+        description: "Revert the files of the last turn that changed any, or of all back to a turn",
+        hint: "turn number",
+        run: withLedger((undoing, args) => undoing.undo(args)),
+      },
+      { name: "redo", description: "Take back the last undo", run: withLedger((undoing) => undoing.redo()) },
+      {
+        name: "restore",
+        description: "Put the files and the conversation back to before a turn; the last one by default",
+        hint: "turn number",
+        run: withLedger((undoing, args) => undoing.restore(args)),
+      },
+    ],
+  };
 }
 
-async function undo(parts: Parts, signal: AbortSignal): Promise<string> {
-  const records = await turnToUndo(parts);
-  if (!records) return "There are no file edits to undo. Shell commands cannot be undone.";
-  const reverted: FileChange[] = [];
-  const left = await eachRevertible(parts, records, async (path, { before, after }) => {
-    const written = await parts.workplace.files.write(path, before, { basis: versionOf(after), signal });
-    if (written === "stale") throw new Error("it has changed since");
-    reverted.push(written.change);
-  });
-  await parts.journal.append("undo", { turn: records[0].turn, left: [...left.keys()] }).catch((error) => {
-    throw new Failure("internal", `${plural(reverted.length, "file")} reverted, but: ${messageOf(error)}`);
-  });
-  const nameOf = (path: string): string => code(parts.workplace.roots.display(path));
-  const names = reverted.map(({ path, kind }) => nameOf(path) + (kind === "delete" ? " (removed)" : ""));
-  if (reverted.length > 0) {
-    showChanges(parts, "Undo", reverted);
-    await parts.conversation.tell(`The user undid your last edits to these files:\n${bullets(names)}`);
+class Undoing {
+  constructor(private readonly parts: Parts, private readonly ledger: Ledger, private readonly signal: AbortSignal) {}
+
+  async undo(args: string): Promise<string> {
+    const deeds = args ? this.#since(numberedTurn(this.ledger.file, args)) : await this.#lastTurn();
+    return await this.#takeBack(deeds, { tell: true });
   }
-  const reasons = [...left].map(([path, reason]) => `${nameOf(path)}: ${escapeMarkdown(reason)}`);
-  return [
-    names.length > 0 && `Reverted:\n\n${bullets(names)}`,
-    reasons.length > 0 && `Left as they are:\n\n${bullets(reasons)}`,
-    "Shell commands are not undone.",
-  ].filter(Boolean).join("\n\n");
-}
 
-/** A turn that has been tried is passed over, unless what it left can be reverted now. */
-async function turnToUndo(parts: Parts): Promise<StandingChange[] | undefined> {
-  const turns = Map.groupBy(await standingChanges(parts), ({ turn }) => turn);
-  for (const records of [...turns.values()].reverse()) {
-    if (!records[0].wasLeft || (await eachRevertible(parts, records, ignore)).size < byFile(records).size) {
-      return records;
+  async restore(args: string): Promise<string> {
+    const turn = numberedTurn(this.ledger.file, args);
+    const report = await this.#takeBack(this.#since(turn), { tell: false });
+    this.signal.throwIfAborted();
+    await this.parts.conversation.moveTo(turn.entryId);
+    return `${report}\n\n${rewoundTo(turn)}\n\n\`/redo\` can bring the files back, and \`/tree\` the turns.`;
+  }
+
+  /** An undo that has been tried is passed over, unless what was left of it can be taken back now. */
+  async redo(): Promise<string> {
+    for (const { id, isFresh, steps } of this.ledger.undos()) {
+      const reversal = await this.#plan([steps]);
+      if (!isFresh && reversal.changes.length === 0) continue;
+      const done = await this.#carryOut("Redo", reversal);
+      await this.parts.journal.append("redo", { id, left: [...reversal.left.keys()] }).catch(afterChanging(done));
+      if (done) await this.parts.conversation.tell(`The user took back their undo of these files:\n${done}`);
+      const left = listOfReasons(this.parts.workplace.roots, reversal.left);
+      return sections({ "Brought back": done, "Left as they are": left }) || "The files are back already.";
     }
+    return "There is no undo to take back.";
   }
-}
 
-/** Hands over each file's old text. Returns, by path, why the other files were left. */
-async function eachRevertible(
-  parts: Parts,
-  records: StandingChange[],
-  restore: (path: string, texts: { before?: string; after?: string }) => Promise<void> | void,
-): Promise<Map<string, string>> {
-  const left = new Map<string, string>();
-  // A rename deletes one file and adds another, which may go only once the first is back.
-  const isUnrestored = ({ change }: StandingChange): boolean => change.kind === "delete" && left.has(change.path);
-  const mayBeLastCopy = (path: string): boolean =>
-    records.filter(isUnrestored).some((lost) =>
-      records.some(({ toolCallId, change }) => toolCallId === lost.toolCallId && change.path === path)
+  #since({ entryId }: StoredMessage): Deed[] {
+    const start = this.ledger.file.entries.findIndex(({ id }) => id === entryId);
+    return this.ledger.deeds.filter(({ index }) => index > start);
+  }
+
+  /** A turn that has been tried is passed over, unless what it left can be reverted now. */
+  async #lastTurn(): Promise<Deed[]> {
+    const { ledger } = this;
+    const turns = [...Map.groupBy(ledger.deeds, ({ turn }) => turn).values()];
+    const withIdleOnes = (deeds: Deed[]): Deed[] =>
+      ledger.deeds.filter((deed) => deeds.includes(deed) || (deed.idle && deed.index > (deeds[0]?.index ?? -1)));
+    for (const deeds of turns.reverse()) {
+      if (deeds.some((deed) => !deed.idle && ledger.isFresh(deed))) return withIdleOnes(deeds);
+      const retry = await this.#plan(this.#callsOf(deeds));
+      if (retry.changes.length > 0) return withIdleOnes(deeds);
+    }
+    return withIdleOnes([]);
+  }
+
+  async #takeBack(deeds: Deed[], { tell }: { tell: boolean }): Promise<string> {
+    const { conversation, journal, workplace: { roots } } = this.parts;
+    const others = deeds.filter((deed) => this.ledger.isFresh(deed)).flatMap((deed) => deed.others());
+    const uncovered = listOfReasons(roots, new Map(others.map(({ path, why }) => [path, why])));
+    const calls = this.#callsOf(await this.#confirmed(deeds));
+    const reversal = await this.#plan(calls);
+    const id = await this.#keep(reversal);
+    const done = await this.#carryOut("Undo", reversal);
+    if (deeds.length > 0) {
+      const [{ turn }] = deeds.slice(-1);
+      const record = { turn, id, entries: deeds.map(({ entryId }) => entryId), left: [...reversal.left.keys()] };
+      await journal.append("undo", record).catch(afterChanging(done));
+    }
+    if (done && tell) await conversation.tell(`The user undid your last changes to these files:\n${done}`);
+    const outcome = sections({ "Reverted": done, "Left as they are": listOfReasons(roots, reversal.left) }) ||
+      (calls.flat().length > 0 ? "The files are as they were already." : NOTHING_TO_UNDO);
+    return [outcome, sections({ "Not covered, so not undone": uncovered })].filter(Boolean).join("\n\n");
+  }
+
+  /** Leaves out what may be the user's own work, unless they say otherwise. */
+  async #confirmed(deeds: Deed[]): Promise<Deed[]> {
+    const { asker, workplace: { roots } } = this.parts;
+    const doubtful = deeds.filter(({ unsure }) => unsure).flatMap((deed) => this.ledger.standing(deed));
+    const names = [...new Set(doubtful.map(({ path }) => roots.display(path)))];
+    const answer = names.length > 0 && await asker.choose({
+      title: `Also undo ${plural(names.length, "file")} that you or a background command changed?`,
+      description: names.slice(0, MAX_LISTED).join("\n"),
+      options: [
+        { id: "undo", name: "Undo them too", kind: "allow_once" },
+        { id: "keep", name: "Keep them", kind: "reject_once" },
+      ],
+    }, this.signal);
+    return answer === "undo" ? deeds : deeds.filter(({ unsure }) => !unsure);
+  }
+
+  /** An IDE's rename is several edits of one call. */
+  #callsOf(deeds: Deed[]): Step[][] {
+    const calls: Step[][] = [];
+    deeds.forEach((deed, index) => {
+      const goesOn = deed.toolCallId !== undefined && deed.toolCallId === deeds[index - 1]?.toolCallId;
+      calls.push([...goesOn && calls.pop() || [], ...this.ledger.standing(deed)]);
+    });
+    return calls;
+  }
+
+  #plan(calls: Step[][]): Promise<Reversal> {
+    return planReversal(placeOf(this.parts, this.ledger), calls, this.signal);
+  }
+
+  /** Stores what a redo needs, and gives its id. */
+  async #keep({ changes }: Reversal): Promise<string | undefined> {
+    if (changes.length === 0) return undefined;
+    using checkpoint = new CheckpointWriter(this.parts.journal.sideFolder, Infinity);
+    for (const change of changes) checkpoint.add(change);
+    checkpoint.save();
+    await this.parts.journal.append("undoing", { id: checkpoint.id });
+    return checkpoint.id;
+  }
+
+  /** Gives the list of what it changed. */
+  async #carryOut(title: string, reversal: Reversal): Promise<string> {
+    const { edits, workplace: { roots } } = this.parts;
+    await using _held = await edits.checkpoints.hold(reversal.changes.map(({ path }) => roots.unspell(path)), {
+      byTool: false,
+    });
+    const done = await carryOut(placeOf(this.parts, this.ledger), reversal, this.signal);
+    showChanges(
+      this.parts,
+      title,
+      fittingCard(done.filter(isOfFile), ({ before, after }) => sizeOf(before) + sizeOf(after)).map(shownChange),
     );
-  const isNew = ([first]: FileChange[]): boolean => first.kind === "add";
-  for (const [path, changes] of [...byFile(records)].sort(([, a], [, b]) => Number(isNew(a)) - Number(isNew(b)))) {
-    try {
-      if (!parts.workplace.roots.allowsEdit(path)) throw new Error("it is outside the project's own files");
-      if (isNew(changes) && mayBeLastCopy(path)) throw new Error("it may be a renamed file that cannot be put back");
-      await restore(path, await unwind(parts.workplace.files, changes));
-    } catch (error) {
-      left.set(path, messageOf(error));
-    }
+    return listOfChanges(roots, done);
   }
-  return left;
+}
+
+function sizeOf(state: FileState): number {
+  return state?.bytes.length ?? 0;
+}
+
+function afterChanging(list: string): (error: unknown) => never {
+  return (error) => {
+    throw new Failure(
+      "internal",
+      `${messageOf(error)}${list && `. These files have been changed all the same:\n${list}`}`,
+    );
+  };
 }

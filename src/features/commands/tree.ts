@@ -40,8 +40,7 @@ export function treeCommands(parts: Needs<"conversation" | "folders" | "journal"
         run: withHistory(async (file, args) => {
           const turn = numberedTurn(file, args);
           await conversation.moveTo(turn.entryId);
-          return `The model no longer sees this turn or those after it:\n\n${fence(oneLine(turn.text, 500))}\n\n` +
-            "Files are as they were, and `/tree` can bring the turns back.";
+          return `${rewoundTo(turn)}\n\nFiles are as they were, and \`/tree\` can bring the turns back.`;
         }),
       },
       {
@@ -58,7 +57,11 @@ export function treeCommands(parts: Needs<"conversation" | "folders" | "journal"
   };
 }
 
-function numberedTurn({ branch }: SessionFile, args: string): StoredMessage {
+export function rewoundTo({ text }: StoredMessage): string {
+  return `The model no longer sees this turn or those after it:\n\n${fence(oneLine(text, 500))}`;
+}
+
+export function numberedTurn({ branch }: SessionFile, args: string): StoredMessage {
   const turns = turnsOf(branch);
   const turn = args ? turns[Number(args) - 1] : turns.at(-1);
   if (turn) return turn;

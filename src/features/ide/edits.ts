@@ -7,7 +7,7 @@ import { textOf } from "../../history/summary.ts";
 import type { ToolRun } from "../../session/tool.ts";
 import { changeBetween, type FileChange, type Snapshot } from "../../workspace/changes.ts";
 import { lockFiles } from "../../workspace/file_locks.ts";
-import { watchChanges } from "../../workspace/scan.ts";
+import { realPath } from "../../workspace/roots.ts";
 import { callOptions } from "../mcp/server_tools.ts";
 import { pathArguments } from "./catalog.ts";
 import { patchPaths } from "./patch_paths.ts";
@@ -48,17 +48,16 @@ export async function editThroughIde(
   for (const path of new Set(paths.map((path) => parts.workplace.roots.resolve(path)))) {
     before.set(path, await parts.workplace.files.read(path));
   }
-  // A rename does not say which files it changed, and may rename one.
-  const others = tool === RENAME ? await watchChanges(parts.workplace.roots.folders) : undefined;
+  // The checkpoints find any other file that it changes.
+  await using _held = await parts.edits.checkpoints.hold([...before.keys()].map((path) => realPath(path)), {
+    byTool: true,
+  });
 
   const changes: FileChange[] = [];
   let result: CallToolResult;
   try {
     result = await project.call(tool, call.input, callOptions(parts, call));
   } finally {
-    for (const { path, isNew } of await others?.() ?? []) {
-      if (!before.has(path)) before.set(path, isNew ? undefined : null);
-    }
     for (const [path, old] of before) {
       const text = await parts.workplace.files.read(path);
       if (text === old || text === null) continue;

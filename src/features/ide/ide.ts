@@ -9,8 +9,6 @@ import type { Feature } from "../../session/feature.ts";
 import type { FeatureTool } from "../../session/tool.ts";
 import { describeCall } from "../../session/transcript/cards.ts";
 import type { Turn, TurnKind } from "../../session/turn/turn.ts";
-import { isUntouched } from "../../workspace/changes.ts";
-import type { Scans } from "../changes/scans.ts";
 import type { Connection } from "../mcp/connection.ts";
 import { FIRST_PROMPT_WAIT_MS, McpHub } from "../mcp/hub.ts";
 import { inspect } from "./after_turn.ts";
@@ -50,7 +48,7 @@ export class Ide implements Feature {
   constructor(
     private readonly parts: IdeParts,
     private readonly settings: IdeSettings,
-    private readonly others: { mcp: Pick<McpHub, "connections">; scans: Scans },
+    private readonly mcp: Pick<McpHub, "connections">,
   ) {}
 
   async beforeTurn(turn: Turn, kind: TurnKind): Promise<void> {
@@ -73,23 +71,22 @@ export class Ide implements Feature {
       this.parts.out.notify(problem ? "warning" : "info", title, problem && `The IDE cannot be used: ${problem}`);
     }
     this.#problem = problem;
-    if (!this.#drives || !ideMutations || this.parts.self.depth > 0) return;
-    this.#watched = turn;
-    await this.others.scans.start(turn);
+    if (this.#drives && ideMutations) this.#watched = turn;
   }
 
   async afterTurn(turn: Turn, { reason }: Ending): Promise<void> {
     const { parts } = this;
     const { ideMode, ideInspect } = this.settings;
     if (parts.self.depth > 0) return;
-    const others = this.#watched === turn ? await this.#otherChanges(turn) : [];
+    const edited = [...turn.edited.keys()];
+    const others = edited.filter((path) => this.#watched === turn && turn.edited.get(path) === "other").sort();
     if (others.length > 0) {
       turn.facts.mutationViolations = others;
       const names = others.slice(0, 20).map((path) => parts.workplace.roots.display(path));
       parts.out.notify("warning", `${plural(others.length, "file")} changed outside the IDE`, names.join("\n"));
     }
     if (ideMode === "off" || !ideInspect || reason === "cancelled" || turn.goesOn || !this.#project) return;
-    await inspect(parts, this.#project, [...new Set([...turn.edited.keys(), ...others])], turn.signal);
+    await inspect(parts, this.#project, edited, turn.signal);
   }
 
   tools(): FeatureTool[] {
@@ -133,7 +130,7 @@ export class Ide implements Feature {
   }
 
   get #connection(): Connection | undefined {
-    const claimed = this.others.mcp.connections.filter(IDE_SERVERS.claims);
+    const claimed = this.mcp.connections.filter(IDE_SERVERS.claims);
     return claimed.find(({ link }) => link) ?? claimed[0];
   }
 
@@ -174,15 +171,5 @@ export class Ide implements Feature {
       }
     };
     return this.#checking ??= look().finally(() => this.#checking = undefined);
-  }
-
-  /** Files that the IDE did not change, or that changed again after it had. */
-  async #otherChanges(turn: Turn): Promise<string[]> {
-    const others: string[] = [];
-    for (const path of await this.others.scans.changes(turn) ?? []) {
-      const last = turn.edited.get(path);
-      if (!last || !isUntouched(last, await this.parts.workplace.files.read(path))) others.push(path);
-    }
-    return others;
   }
 }

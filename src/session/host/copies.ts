@@ -2,6 +2,7 @@
 import { remove, stat } from "../../base/disk.ts";
 import { Failure } from "../../base/failure.ts";
 import { copyStore } from "../../history/change_store.ts";
+import { copyCheckpoints } from "../../history/checkpoint_store.ts";
 import { isScratch, newScratchFolder, type SessionFolders, sideFolder } from "../../history/folders.ts";
 import { lastRecord } from "../../history/records.ts";
 import { draftOf, type SessionFile, writeFork } from "../../history/session_file.ts";
@@ -42,6 +43,7 @@ export function writeCopy(
   const fork = writeFork(source, { branch: point(source), drafts, cwd: inScratch ? newScratchFolder() : cwd, folder });
   try {
     copyStore(source, fork);
+    copyCheckpoints(sideFolder(source.path, header.id), sideFolder(fork.path, fork.id));
   } catch (error) {
     removeCopy(fork);
     throw error;

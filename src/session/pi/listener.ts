@@ -2,7 +2,8 @@
 import { ignore } from "../../base/async.ts";
 import { Failure } from "../../base/failure.ts";
 import type { PiListener } from "../../pi/process.ts";
-import type { FileChange } from "../../workspace/changes.ts";
+import type { WriteOptions } from "../../workspace/files.ts";
+import { realPath } from "../../workspace/roots.ts";
 import type { SessionContext } from "../context.ts";
 import { type Feature, toolsOf } from "../feature.ts";
 import { gate } from "../gate.ts";
@@ -49,20 +50,23 @@ function extensionCalls(parts: Parts): PiListener["calls"] {
 
     async writeFile({ id, path, text, basis }, signal) {
       const { files, roots } = parts.workplace;
-      const record = (change: FileChange): Promise<void> => parts.edits.record(change, id);
-      const written = await files.write(roots.resolve(path), text, { basis, record, signal });
+      const promise: WriteOptions["promise"] = (change, text) => parts.edits.promise(change, text, id);
+      const written = await files.write(roots.resolve(path), text, { basis, promise, signal });
       if (written === "stale") return written;
       return written.reformatted ? "reformatted" : "written";
     },
-    changeOnDisk({ id, path, whole }, signal) {
-      const { files, roots } = parts.workplace;
+    async changeOnDisk({ id, path, whole }, signal) {
+      const { edits, workplace: { files, roots } } = parts;
       const work = async (): Promise<void> => await parts.pi.running?.extension.call("runHeld", { id });
-      return files.changeOnDisk(roots.resolve(path), work, {
+      await using _held = await edits.checkpoints.hold([realPath(roots.resolve(path))], { byTool: true });
+      await files.changeOnDisk(roots.resolve(path), work, {
         whole,
         signal,
-        record: (change) => parts.edits.record(change, id),
+        record: (change) => edits.record(change, id),
       });
     },
+    callBegins: ({ id }) => parts.edits.callBegins(id),
+    callEnded: ({ id }) => parts.edits.callEnded(id),
     drawn: (drawing) => parts.transcript.drawn(drawing),
 
     output({ id, text }) {

@@ -1,9 +1,11 @@
 /** The cards of the calls under way. Every card that opens here ends exactly once. @module */
+import { plural } from "../../base/text.ts";
 import { type Input, SHELL_TOOLS, type ToolCall } from "../../channel/protocol.ts";
 import { textOf } from "../../history/summary.ts";
 import { type FileChange, firstChangedLine } from "../../workspace/changes.ts";
 import { type Block, type Card, isOver, type SessionEvent } from "../events.ts";
 import { commandResult, reportedChanges, type ToolOutcome } from "./cards.ts";
+import type { ShownFiles } from "./changed_files.ts";
 
 export type Describer = (name: string, input: Input | undefined) => Partial<Card>;
 
@@ -14,11 +16,24 @@ interface Open {
   /** The last of the snapshots that an extension's own shell tool reports instead. */
   snapshot: string;
   cancelled: boolean;
+  /** How many more files it changed than its card shows. */
+  omitted: number;
 }
 
 export function newCard(id: string, name: string, fields: Partial<Card>): Card {
   const empty = { locations: [], content: [], changes: [] };
   return { id, name, title: name, kind: "other", status: "pending", ...empty, ...fields };
+}
+
+/** A card that only shows changes. */
+export function changesCard(id: string, title: string, changes: FileChange[]): Card {
+  return newCard(`changes-${id}`, "diff", {
+    title,
+    kind: "edit",
+    status: "completed",
+    changes,
+    locations: locationsOf(changes),
+  });
 }
 
 export class OpenCards {
@@ -58,7 +73,7 @@ export class OpenCards {
       return known;
     }
     const card = newCard(this.claimId(id), name, fields());
-    this.#open.set(id, { card, streamed: false, snapshot: "", cancelled: false });
+    this.#open.set(id, { card, streamed: false, snapshot: "", cancelled: false, omitted: 0 });
     this.show({ type: "tool", card, changed: card, first: true });
     return card;
   }
@@ -79,6 +94,18 @@ export class OpenCards {
   /** Shown when the call ends. */
   addChange(callId: string, change: FileChange): void {
     this.get(callId)?.changes.push(change);
+  }
+
+  /** The same for what a checkpoint holds. With no card that is about to end, it gets one of its own. */
+  addFiles(callId: string, { id, changes, omitted }: ShownFiles): void {
+    const open = this.#open.get(callId);
+    if (open && !open.card.task) {
+      open.card.changes.push(...changes);
+      open.omitted += omitted;
+    } else if (changes.length + omitted > 0) {
+      const card = { ...changesCard(id, "Changed files", changes), content: omittedFiles(omitted) };
+      this.show({ type: "tool", card, changed: card, first: true });
+    }
   }
 
   output(callId: string, text: string): void {
@@ -113,14 +140,14 @@ export class OpenCards {
         ? commandResult(text, isError)
         : { output: "", note: text };
       if (!open.streamed) this.#catchUp(open, output, true);
-      this.update(card, { status, exitCode, content: note ? [{ type: "text", text: note }] : [] });
+      this.update(card, { status, exitCode, content: [...blocksOf(note), ...omittedFiles(open.omitted)] });
       return card;
     }
     const changes = card.changes.length > 0 || isError ? card.changes : reportedChanges(card, details);
-    const locations = changes.map((change) => ({ path: change.path, line: firstChangedLine(change) }));
     // Beside a diff, "the edit succeeded" says nothing.
-    const shown = changes.length > 0 && !isError ? [] : blocksOf(content);
-    this.update(card, { status, content: shown, changes, ...changes.length > 0 && { locations } });
+    const said = changes.length > 0 && card.kind === "edit" && !isError ? [] : blocksOf(content);
+    const places = changes.length > 0 && { locations: locationsOf(changes) };
+    this.update(card, { status, content: [...said, ...omittedFiles(open.omitted)], changes, ...places });
     return card;
   }
 
@@ -141,6 +168,14 @@ export class OpenCards {
     open.snapshot = snapshot;
     if (at < snapshot.length) this.show({ type: "output", card: open.card, text: snapshot.slice(at) });
   }
+}
+
+function locationsOf(changes: FileChange[]): Card["locations"] {
+  return changes.map((change) => ({ path: change.path, line: firstChangedLine(change) }));
+}
+
+function omittedFiles(count: number): Block[] {
+  return count > 0 ? blocksOf(`Not shown: ${plural(count, "changed file")}`) : [];
 }
 
 /** Stored content may come from any extension, so it is checked on the way in. */

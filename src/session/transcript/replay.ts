@@ -2,11 +2,13 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage } from "../../channel/pi_types.ts";
 import { changeReader } from "../../history/change_store.ts";
+import { sideFolder } from "../../history/folders.ts";
 import { asRecord, recordsOf, type TaskRecord } from "../../history/records.ts";
 import type { SessionFile } from "../../history/session_file.ts";
 import { asTyped } from "../../history/summary.ts";
 import { answerFailure, isRefusal } from "../../pi/failures.ts";
 import type { Card, SessionEvent } from "../events.ts";
+import { shownFiles } from "./changed_files.ts";
 import { blocksOf, type Describer, type OpenCards } from "./open_cards.ts";
 import { LOOSE_DRAWING, Transcript } from "./transcript.ts";
 
@@ -80,6 +82,10 @@ export async function replay(file: SessionFile, { show, backlog, describer, afte
     } else {
       const edit = showing ? changeOf(entry) : undefined;
       if (edit?.toolCallId && !edit.change.lost) cards.addChange(edit.toolCallId, edit.change);
+      const files = showing ? asRecord("files", entry) : undefined;
+      if (files?.toolCallId) {
+        cards.addFiles(files.toolCallId, shownFiles(sideFolder(file.path, file.header.id), files.id));
+      }
       const drawing = asRecord("drawing", entry);
       if (drawing?.messageId.startsWith(LOOSE_DRAWING)) transcript.drawing(drawing);
       const task = asRecord("task", entry);

@@ -9,7 +9,6 @@ import { textOf } from "../../history/summary.ts";
 import { answerFailure, isRefusal, providerFailure } from "../../pi/failures.ts";
 import type { PiProcess } from "../../pi/process.ts";
 import type { PiEvent } from "../../pi/records.ts";
-import type { FileChange } from "../../workspace/changes.ts";
 import { attachedPath } from "../../workspace/roots.ts";
 import type { Ending, Outcome, Tokens } from "../events.ts";
 import type { Asker } from "../output/asker.ts";
@@ -61,7 +60,7 @@ const WRAP_UP_MS = 500;
 export class TurnDriver implements Turn {
   readonly id: string = crypto.randomUUID();
   readonly facts: Record<string, unknown> = {};
-  readonly edited = new Map<string, FileChange>();
+  readonly edited: Turn["edited"] = new Map();
   begun: Promise<void> = Promise.resolve();
   messages = 0;
   answer = "";

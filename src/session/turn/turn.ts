@@ -1,6 +1,5 @@
 /** One turn, as features and commands see it. @module */
 import { deferred } from "../../base/async.ts";
-import type { FileChange } from "../../workspace/changes.ts";
 import type { Ending, Outcome, Tokens } from "../events.ts";
 import type { Prompt } from "./prompt.ts";
 
@@ -12,8 +11,8 @@ export interface Turn {
   readonly begun: Promise<void>;
   readonly ended: Promise<Outcome>;
   readonly facts: Record<string, unknown>;
-  /** By path, the last change that the turn's tools made. */
-  readonly edited: Map<string, FileChange>;
+  /** The files that the turn has changed, and whether an editing tool was the last to change each. */
+  readonly edited: Map<string, "edit" | "other">;
   /** How many messages the model has finished. */
   readonly messages: number;
   /** The model's last words. */
