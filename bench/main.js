@@ -5,6 +5,7 @@ import { piAcp } from "./contenders.js";
 import { features } from "./features.js";
 import { history } from "./history.js";
 import { requests } from "./requests.js";
+import { sandbox } from "./sandbox.js";
 import { turns } from "./turns.js";
 
 const PARTS = {
@@ -12,6 +13,7 @@ const PARTS = {
   history: async () => history(await piAcp()),
   features,
   checkpoints,
+  sandbox,
   adapter,
   requests,
 };

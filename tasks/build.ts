@@ -36,6 +36,7 @@ const PI_PACKAGES = ["@earendil-works/pi-ai", "@earendil-works/pi-agent-core", "
 
 remove(DIST);
 stagePi();
+stageSandbox();
 await Promise.all([bundle(), stagePiPackages()]);
 Deno.writeTextFileSync(join(DIST, starterName()), starterScript(Deno.execPath(), PAYLOAD), { mode: 0o755 });
 console.log("Built dist/pier-acp");
@@ -79,12 +80,21 @@ async function bundle(): Promise<void> {
         () => ({ contents: 'export { default as en } from "./en.js";' }),
       ),
   };
+  // The sandbox's package would start `which` for every command. Pier gives it only full paths.
+  const noWhich: esbuild.Plugin = {
+    name: "no-which",
+    setup: (build) =>
+      build.onLoad(
+        { filter: /sandbox-runtime.dist.utils.which\.js$/ },
+        () => ({ contents: "export const whichSync = (path) => path;" }),
+      ),
+  };
   const results = await Promise.all([
     esbuild.build({
       ...common,
       entryPoints: { main: "src/main.ts" },
       splitting: true,
-      plugins: [stagedPi, englishZod],
+      plugins: [stagedPi, englishZod, noWhich],
       // For the CommonJS libraries, which ask only for Node's own modules.
       banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
     }),
@@ -119,6 +129,15 @@ function stagePi(): void {
   for (const path of PI_DEPENDENCIES) copy(join(PI_SOURCE, "..", "..", path), join("node_modules", path));
   write("pi/dist/pier.js", 'import "../../app/pi.js";\n');
   write("pi/dist/index.js", 'export * from "./bundle/index.js";\n');
+}
+
+/** Of the package's helper programs, Pier uses only Linux's filter for sockets. */
+function stageSandbox(): void {
+  const vendor = join(ROOT, "node_modules", "@anthropic-ai", "sandbox-runtime", "vendor", "seccomp");
+  for (const [theirs, ours] of Object.entries({ x64: "x86_64", arm64: "aarch64" })) {
+    cpSync(join(vendor, theirs, "apply-seccomp"), join(PAYLOAD, "sandbox", ours, "apply-seccomp"));
+  }
+  cpSync(join(ROOT, "src", "workspace", "sandbox", "tsx.cjs"), join(PAYLOAD, "sandbox", "tsx.cjs"));
 }
 
 /** Writes small packages that re-export what pi's bundle already holds. */

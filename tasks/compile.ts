@@ -36,7 +36,15 @@ async function compile(target: Target, folder: string): Promise<void> {
   const source = Deno.makeTempDirSync({ prefix: "pier-compile-" });
   using _cleanUp = { [Symbol.dispose]: () => remove(source) };
   cpSync(PAYLOAD, source, { recursive: true });
-  const flags = [...DENO_FLAGS, "--no-check", "--self-extracting", "--include", "app", "--include", "pi"];
+  for (const { name, isDirectory } of listDir(join(source, "sandbox"))) {
+    if (isDirectory && target !== `linux-${name}`) remove(join(source, "sandbox", name));
+  }
+  const flags = [
+    ...DENO_FLAGS,
+    "--no-check",
+    "--self-extracting",
+    ...["app", "pi", "sandbox"].flatMap((name) => ["--include", name]),
+  ];
   const output = ["--target", TARGETS[target].deno, "--output", join(folder, executableName(target))];
   await run(Deno.execPath(), ["compile", ...flags, ...output, join("app", "main.js")], source).catch((error) => {
     remove(folder);

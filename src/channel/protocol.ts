@@ -13,6 +13,16 @@ export const SHELL_TOOLS: readonly string[] = ["bash", "powershell"];
 /** Stands for a call's id while extensions run their own commands, or their hooks at the end of a run. */
 export const EXTENSIONS_AT_WORK = "pier:extensions";
 
+export const HIDDEN = "[secret hidden by Pier]";
+
+export function withoutSecrets(text: string, secrets: string[]): string {
+  return secrets.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
+}
+
+/** The model's way to ask that a command run outside the sandbox. */
+export const OUTSIDE =
+  "Only if the sandbox has stopped this command, or must: why. The user is asked to run it outside";
+
 /** The events on pi's bus that other extensions may send to the adapter. */
 export const BUS_EVENTS = [
   "acp:elicitation:url",
@@ -43,9 +53,10 @@ export interface AdapterCalls {
   /** `describe` would now give another answer. */
   changed(): void;
   gate(call: GatedCall): Verdict;
-  /** Around a call that may change files behind the adapter's back. pi waits for both answers. */
+  /** A call is about to run that may change files behind the adapter's back. pi waits for the answer. */
   callBegins(params: { id: string }): void;
-  callEnded(params: { id: string }): void;
+  /** Asked after every call. The answer says what to hide in its result, and what to add. */
+  callEnded(params: { id: string; failed: boolean; output: string }): Afterword;
 
   readFile(params: { path: string; shown: Shown }): FileRead;
   /** `basis` is the SHA-256 of the content that an edit was made from. Nothing is written if that is stale. */
@@ -54,8 +65,8 @@ export interface AdapterCalls {
   changeOnDisk(params: { id: string; path: string; whole: boolean }): void;
   /** What an extension draws in pi's terminal: in place of the message that comes next, or by itself. */
   drawn(drawing: { source: string; text: string; ofNextMessage: boolean }): void;
-  /** Asked before every command. If the adapter runs it, the output comes back through `commandOutput`. */
-  runCommand(request: CommandRequest): CommandEnd | { inPi: ShellLaunch["env"] };
+  /** Asked before every command. pi runs it, or what is given `instead`, or else the output comes back through `commandOutput`. */
+  runCommand(request: CommandRequest): CommandEnd | { inPi: ShellLaunch["env"]; instead?: string };
   /** Output of a command that pi runs itself. The answer paces the command. */
   output(params: { id: string; text: string }): void;
   callTool(call: ToolCall): ToolResult;
@@ -109,6 +120,11 @@ export type Shown = "whole" | "part" | "nothing";
 
 /** `writes` says that the call may change files. */
 export type Verdict = { allow: true; writes: boolean } | { allow: false; reason: string };
+
+export interface Afterword {
+  secrets: string[];
+  note?: string;
+}
 
 /** How pi would start a shell command. */
 export interface ShellLaunch {

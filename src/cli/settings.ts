@@ -30,6 +30,13 @@ export const SETTINGS = {
     help: "Stands for the mode full-access, standard or strict, unless one is named",
     ...choice(["off", "mutating", "all"] as const),
   },
+  sandbox: {
+    flag: "--sandbox <use>",
+    variable: "PI_ACP_SANDBOX",
+    default: "auto",
+    help: "Whether commands run in the sandbox, where there is one",
+    ...choice(["auto", "off"] as const),
+  },
   piCommand: {
     flag: "--pi-command <path>",
     variable: "PI_ACP_PI_COMMAND",

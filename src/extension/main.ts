@@ -63,6 +63,7 @@ export default function pier(pi: ExtensionAPI): void {
       if (message.stopReason !== "toolUse") await watcher.runIsEnding();
       return { message: withDistinctCallIds(message) };
     }
+    if (message.role === "toolResult") return { message: watcher.finished(message) };
     if (message.role !== "user" || state.attachments.length === 0) return undefined;
     return { message: withAttachments(message, state.attachments.splice(0)) };
   });
@@ -86,9 +87,9 @@ export default function pier(pi: ExtensionAPI): void {
     }
   });
 
-  pi.on("tool_execution_end", async ({ toolCallId }) => {
-    state.running.delete(toolCallId);
-    await watcher.ended(toolCallId);
+  pi.on("tool_execution_end", async (event) => {
+    state.running.delete(event.toolCallId);
+    await watcher.ended(event);
   });
 
   pi.on("before_agent_start", ({ systemPromptOptions: options }) => {

@@ -16,7 +16,7 @@ import {
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { ignore } from "../base/async.ts";
-import type { CommandRequest, ShellLaunch } from "../channel/protocol.ts";
+import { type CommandRequest, OUTSIDE, type ShellLaunch } from "../channel/protocol.ts";
 import { inProject } from "./file_tools.ts";
 import { oncePerProcess } from "./once.ts";
 import { watchSpawns } from "./patches.ts";
@@ -72,7 +72,9 @@ export function shellTools(state: State): ToolDefinition[] {
       const end = await state.channel.call("runCommand", { id, launch, use, timeout }, signal)
         .catch((error) => Promise.reject(signal?.aborted ? new Error("aborted") : error))
         .finally(() => sinks.delete(id));
-      if ("inPi" in end) return await inPi(command, cwd, { ...options, env: { ...env ?? process.env, ...end.inPi } });
+      if ("inPi" in end) {
+        return await inPi(end.instead ?? command, cwd, { ...options, env: { ...env ?? process.env, ...end.inPi } });
+      }
       if ("timedOut" in end) throw new Error(`timeout:${timeout}`);
       return end;
     };
@@ -99,7 +101,10 @@ export function shellTools(state: State): ToolDefinition[] {
     const { properties } = tool.parameters as { properties: object };
     return {
       ...tool,
-      parameters: { ...tool.parameters, properties: { ...properties, interactive: INTERACTIVE } },
+      parameters: {
+        ...tool.parameters,
+        properties: { ...properties, interactive: INTERACTIVE, outside: { type: "string", description: OUTSIDE } },
+      },
       execute: (id, input, signal, _onUpdate, context) =>
         cancellable(state, id, signal, (signal) => {
           const use = Object(input).interactive === true ? "interactive" : "tool";

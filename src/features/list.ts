@@ -12,6 +12,7 @@ import { statusCommands } from "./commands/status.ts";
 import { treeCommands } from "./commands/tree.ts";
 import { dialogs } from "./dialogs.ts";
 import { Goal } from "./goal.ts";
+import { groundRules } from "./ground_rules.ts";
 import { IDE_SERVERS } from "./ide/descriptor.ts";
 import { Ide, type IdeSettings } from "./ide/ide.ts";
 import { Instructions } from "./instructions.ts";
@@ -53,6 +54,7 @@ export function featuresOfConnection(settings: IdeSettings): (session: SessionCo
       title,
       trust: trust(session, resources),
       instructions,
+      groundRules: groundRules(session),
       status: statusCommands(session, { mcp, resources, title }),
       settings: settingCommands(session, mcp),
       tree: treeCommands(session),

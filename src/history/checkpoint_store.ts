@@ -26,11 +26,13 @@ type Stored = Omit<NonNullable<FileState>, "bytes"> & Place;
 
 interface Index {
   v: 1;
-  files: { path: string; before?: Stored; after?: Stored; movedIn?: boolean }[];
+  files: { path: string; before?: Stored; after?: Stored; movedIn?: boolean; relinked?: boolean }[];
   uncovered: Uncovered[];
 }
 
 export const KEPT = { days: 30, bytes: 2 * 1024 ** 3 };
+
+export const NO_LONGER_STORED = "its old content is no longer stored";
 
 export class CheckpointWriter implements Disposable {
   readonly id: string = crypto.randomUUID();
@@ -51,9 +53,9 @@ export class CheckpointWriter implements Disposable {
 
   add(change: Observed | Uncovered): void {
     if ("why" in change) return void this.index.uncovered.push(change);
-    const { path, before, after, movedIn } = change;
+    const { path, before, after } = change;
     if ((this.#contents?.size ?? 0) > this.maxBytes) return this.add({ path, why: GAPS.crowded, lost: true });
-    this.index.files.push({ path, before: this.#keep(before), after: this.#keep(after), movedIn });
+    this.index.files.push({ ...change, before: this.#keep(before), after: this.#keep(after) });
   }
 
   save(): void {
@@ -85,13 +87,13 @@ export class Checkpoint {
   /** These files' changes, or why one cannot be had. */
   read(files: Index["files"]): (Observed | Uncovered)[] {
     using contents = files.length > 0 ? ifExists(() => new ContentFile(this.contents, "read")) : undefined;
-    return files.map(({ path, movedIn, ...stored }) => {
+    return files.map((stored) => {
       const [before, after] = [stored.before, stored.after].map((side) => {
         const bytes = side && contents?.read(side);
         return side && (bytes ? { type: side.type, mode: side.mode, bytes } : null);
       });
-      if (before === null || after === null) return { path, why: "its old content is no longer stored", lost: true };
-      return { path, before, after, movedIn };
+      if (before === null || after === null) return { path: stored.path, why: NO_LONGER_STORED, lost: true };
+      return { ...stored, before, after };
     });
   }
 }

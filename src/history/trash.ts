@@ -2,6 +2,7 @@
 import { basename, dirname, join } from "node:path";
 import { listDir, makePrivateDir, readJson, remove, stat, statePath, writeAtomically } from "../base/disk.ts";
 import { Failure, messageOf } from "../base/failure.ts";
+import { exists } from "../workspace/roots.ts";
 import type { Stored } from "./catalog.ts";
 import { checkedId, sideFolder } from "./folders.ts";
 
@@ -62,10 +63,10 @@ export function emptyTrash(before = Infinity): number {
 }
 
 /** Moves all or none. */
-function moveAll(moves: [from: string, to: string][]): void {
+export function moveAll(moves: [from: string, to: string][]): void {
   using rollBack = new DisposableStack();
   const copied: string[] = [];
-  for (const [from, to] of moves.filter(([from]) => stat(from))) {
+  for (const [from, to] of moves.filter(([from]) => exists(from))) {
     makePrivateDir(dirname(to));
     try {
       Deno.renameSync(from, to);
@@ -73,7 +74,11 @@ function moveAll(moves: [from: string, to: string][]): void {
     } catch {
       // The trash may be on another device.
       rollBack.defer(() => remove(to));
-      process.getBuiltinModule("node:fs").cpSync(from, to, { recursive: true, preserveTimestamps: true });
+      process.getBuiltinModule("node:fs").cpSync(from, to, {
+        recursive: true,
+        preserveTimestamps: true,
+        verbatimSymlinks: true,
+      });
       copied.push(from);
     }
   }

@@ -2,22 +2,27 @@
 import { readJson, remove, sha256, statePath, writeAtomically } from "../base/disk.ts";
 import { folderKey } from "../workspace/roots.ts";
 
-interface Saved {
-  v: 1;
-  project: string;
+export interface Approvals {
   allowed: string[];
+  /** By path, the fingerprint that each script had when a command that runs it was last approved. */
+  scripts: Record<string, string>;
 }
 
 /** Read afresh each time, as another editor may have changed them. */
-export function approvalsOf(cwd: string): string[] {
-  const allowed = readJson<Saved>(pathOf(cwd))?.allowed;
-  return Array.isArray(allowed) ? allowed : [];
+export function approvalsOf(cwd: string): Approvals {
+  const { allowed, scripts = {} } = readJson<Partial<Approvals>>(pathOf(cwd)) ?? {};
+  return { allowed: Array.isArray(allowed) ? allowed : [], scripts };
 }
 
-export function saveApprovals(cwd: string, keys: string[]): void {
-  const saved: Saved = { v: 1, project: cwd, allowed: [...new Set(keys)] };
-  if (keys.length === 0) remove(pathOf(cwd));
+export function saveApprovals(cwd: string, { allowed, scripts }: Approvals): void {
+  const saved = { v: 1, project: cwd, allowed: [...new Set(allowed)], scripts };
+  if (allowed.length + Object.keys(scripts).length === 0) remove(pathOf(cwd));
   else writeAtomically(pathOf(cwd), `${JSON.stringify(saved, null, 2)}\n`);
+}
+
+/** 0.1.0 remembered `git push …` for any arguments. That now covers what `git push` alone would. */
+export function narrowed(key: string): string {
+  return key.replace(/^(command .*) …$/s, "$1");
 }
 
 function pathOf(cwd: string): string {

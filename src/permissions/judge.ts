@@ -1,15 +1,32 @@
-/** Decides whether an action runs. Invariant: pure, and the only place that knows what a mode allows. @module */
+/** Decides whether an action runs, and whether in the sandbox. Invariant: pure, and the only place that knows what a mode allows. @module */
 import { oneLine } from "../base/text.ts";
-import type { Action, CommandLine, Invocation } from "./action.ts";
+import type { Action } from "./action.ts";
+import { isFasterOutside } from "./commands/needs.ts";
+import type { CommandLine, Part, Written } from "./commands/parts.ts";
 import type { Mode } from "./modes.ts";
-import { approvalName, onlyReads } from "./programs.ts";
+import type { Rule } from "./rules.ts";
+import { allows, allowsPath, restrictingRule } from "./rule_checks.ts";
+import type { Target } from "./territory.ts";
+
+export interface Situation {
+  mode: Mode;
+  rules: Rule[];
+  /** The keys of the project's "always" answers. */
+  remembered: string[];
+  /** Whether there is a sandbox. */
+  sandbox: boolean;
+}
 
 export interface Judgement {
   decision: "run" | "ask" | "refuse";
   /** A refusal's goes to the model. */
   reason: string;
   risk: Risk;
-  /** What "always" would remember. */
+  /** If it runs, that is in the sandbox, with the roots writable or not. */
+  confinement?: "read" | "write";
+  /** What the user has to know before they answer. */
+  caution?: string;
+  /** What "always" would remember. Absent if it would ask again anyway. */
   approval?: Approval;
 }
 
@@ -17,67 +34,204 @@ export interface Approval {
   /** Completes "Always allow …". */
   label: string;
   keys: string[];
-  /** This action must be asked about even if the keys are remembered. */
-  askAnyway?: boolean;
 }
 
-type Risk = "none" | "read" | "read_outside" | "edit" | "other";
+/** From the least to the most. `unknown` is a tool that has told us nothing of itself. */
+const RISKS = ["none", "read", "read_outside", "edit", "unknown", "other"] as const;
+type Risk = typeof RISKS[number];
+type Decision = Judgement["decision"];
 
-const READ_ONLY = { none: "run", read: "run", read_outside: "ask", edit: "refuse", other: "refuse" } as const;
-
-const DECISIONS: Record<Mode, Record<Risk, Judgement["decision"]>> = {
-  "full-access": { none: "run", read: "run", read_outside: "run", edit: "run", other: "run" },
-  "accept-edits": { none: "run", read: "run", read_outside: "ask", edit: "run", other: "ask" },
-  "standard": { none: "run", read: "run", read_outside: "ask", edit: "ask", other: "ask" },
-  "strict": { none: "run", read: "ask", read_outside: "ask", edit: "ask", other: "ask" },
-  "read-only": READ_ONLY,
-  "plan": READ_ONLY,
+const DECISIONS: Record<Mode, Record<Risk, Decision>> = {
+  "full-access": { none: "run", read: "run", read_outside: "run", edit: "run", unknown: "run", other: "run" },
+  "accept-edits": { none: "run", read: "run", read_outside: "ask", edit: "run", unknown: "ask", other: "ask" },
+  "standard": { none: "run", read: "run", read_outside: "ask", edit: "ask", unknown: "ask", other: "ask" },
+  "strict": { none: "run", read: "ask", read_outside: "ask", edit: "ask", unknown: "ask", other: "ask" },
+  "read-only": { none: "run", read: "run", read_outside: "ask", edit: "refuse", unknown: "refuse", other: "refuse" },
+  "plan": { none: "run", read: "run", read_outside: "ask", edit: "refuse", unknown: "ask", other: "refuse" },
 };
+const CONFINING_MODES: Mode[] = ["accept-edits", "read-only", "plan"];
 
-const RULES = {
+const EXPLANATIONS = {
   run: "allows this",
   ask: "asks before this",
   refuse: "allows only reading, and in a shell only plain reads inside the project",
 };
+/** Any build reads these, and they hold nothing of the user's. */
+const SYSTEM_FOLDERS = /^\/(usr|s?bin|lib\d*|opt|nix|System|Library|Applications)(\/|$)/;
 
-/** @param remembered The keys of the project's "always" answers. */
-export function judge(action: Action, mode: Mode, remembered: string[] = []): Judgement {
-  const { risk, approval } = action.commands ? weighCommands(action.commands, action.unbounded) : weigh(action);
-  const decision = DECISIONS[mode][risk];
-  if (decision === "ask" && !approval.askAnyway && approval.keys.every((key) => remembered.includes(key))) {
-    return { decision: "run", risk, reason: `The user always allows ${approval.label}` };
+export function judge(action: Action, situation: Situation): Judgement {
+  const { mode, rules } = situation;
+  const byMode = action.commands ? judgeLine(action.commands, situation) : judgeTool(action, situation);
+  const rule = restrictingRule(action, rules, { confined: byMode.confinement !== undefined });
+  if (rule?.verdict === "deny") {
+    const hint = action.commands || action.paths.some(({ holds }) => holds?.length)
+      ? ", or a search that takes in what it names"
+      : "";
+    return {
+      ...byMode,
+      decision: "refuse",
+      reason: `The user's rule ${rule} forbids this${hint}. Do not look for another way to do it`,
+    };
   }
-  return { decision, risk, approval, reason: `The session is in ${mode} mode, which ${RULES[decision]}` };
+  if (!rule || mode === "full-access" || byMode.decision === "refuse") return byMode;
+  return { ...byMode, decision: "ask", approval: undefined, caution: `Your rule: ${rule}` };
 }
 
 export function refusesEdits(mode: Mode): boolean {
   return DECISIONS[mode].edit === "refuse";
 }
 
-function weigh({ tool, effect, paths, unbounded, scope }: Action): { risk: Risk; approval: Approval } {
-  const keys = [`tool ${tool}`];
+export function confinesCommands(mode: Mode): boolean {
+  return CONFINING_MODES.includes(mode);
+}
+
+/** Whether an answer or a rule lets this command run unasked, if its scripts are as they were. */
+export function isGranted({ shape, text, reads, writes, effect }: Part, { remembered, rules }: Situation): boolean {
+  const byPaths = effect === "edit" && writes.every((target) => allowsPath(rules, "edit", target)) &&
+    reads.every((target) => mayRead(target, rules));
+  const byRule = text !== undefined && allows(rules, "command", text) &&
+    reads.every((target) => !target.secret || mayRead(target, rules));
+  return byPaths || byRule || remembered.includes(`command ${shape}`);
+}
+
+function byMode(mode: Mode, risk: Risk): Judgement {
+  const decision = DECISIONS[mode][risk];
+  return { decision, risk, reason: `The session is in ${mode} mode, which ${EXPLANATIONS[decision]}` };
+}
+
+function judgeTool(action: Action, { mode, rules, remembered }: Situation): Judgement {
+  const { risk, approval, caution, allowed } = weigh(action, mode, rules);
+  const judgement = { ...byMode(mode, risk), approval, caution };
+  const isRemembered = approval?.keys.every((key) => remembered.includes(key));
+  return judgement.decision === "ask" && (allowed || isRemembered) ? { ...judgement, decision: "run" } : judgement;
+}
+
+function weigh(
+  action: Action,
+  mode: Mode,
+  rules: Rule[],
+): Pick<Judgement, "risk" | "approval" | "caution"> & { allowed: boolean } {
+  const { tool, effect, paths, unbounded, scope, host } = action;
+  const byName = allows(rules, "tool", tool);
+  const approval = { label: tool, keys: [`tool ${tool}`] };
+  if (host) {
+    return {
+      risk: "read_outside",
+      approval: { label: host, keys: [`host ${host}`] },
+      allowed: allows(rules, "host", host),
+    };
+  }
   if (effect === "edit") {
-    const inside = paths.every(({ editable }) => editable);
-    const approval = { label: `${tool} inside the project`, keys, askAnyway: !inside };
-    return { risk: inside ? "edit" : "other", approval };
+    const allowed = paths.length > 0 && paths.every((target) => allowsPath(rules, "edit", target));
+    if (!paths.every(({ editable }) => editable)) return { risk: "other", allowed };
+    return { risk: "edit", approval: { ...approval, label: `${tool} inside the project` }, allowed: allowed || byName };
+  }
+  const allowed = !unbounded && paths.length > 0 && paths.every((target) => allowsPath(rules, "read", target));
+  const secret = paths.find((target) => target.secret)?.real;
+  if (effect === "read" && secret) {
+    const approval = { label: `reading ${secret}`, keys: [`secret ${secret}`] };
+    return { risk: "read_outside", approval, allowed, caution: "It holds secrets, which would go to the model." };
   }
   if (effect === "read" && scope && (unbounded || paths.some(({ readable }) => !readable))) {
-    const { verb, path } = scope;
-    return { risk: "read_outside", approval: { label: scope.label, keys: [`${verb} ${path}`], askAnyway: unbounded } };
+    const approval = unbounded ? undefined : { label: scope.label, keys: [`${scope.verb} ${scope.path}`] };
+    return { risk: "read_outside", approval, allowed };
   }
-  return { risk: effect, approval: { label: tool, keys } };
+  // What may run while work is done need not be fit to run while it is planned.
+  const forPlans = { label: `${tool} while planning`, keys: [`planning ${tool}`] };
+  return {
+    risk: effect,
+    approval: mode === "plan" ? forPlans : approval,
+    allowed: byName || (effect === "read" && allowed),
+  };
+}
+
+function judgeLine(commands: CommandLine, situation: Situation): Judgement {
+  const { mode, rules, remembered, sandbox } = situation;
+  const outside = judgeUnconfined(commands, situation);
+  if (!sandbox || !commands.confinable || !confinesCommands(mode)) return outside;
+
+  const { line, parts, whole } = commands;
+  const onlyReads = whole && parts.every(({ effect }) => effect === "read");
+  const confinement = onlyReads || refusesEdits(mode) ? "read" : "write";
+  const inside: Judgement = {
+    decision: "run",
+    risk: confinement === "read" ? "read" : "other",
+    confinement,
+    reason: "It is confined",
+  };
+  // To list names outside shows the model nothing that the sandbox is there to hide.
+  const shown = parts.flatMap(({ effect, reads }) =>
+    reads.filter(({ shows }) => effect !== "read" || shows !== "names")
+  );
+  const foreign = shown.find((target) => isForeign(target, rules));
+  const reading = foreign && (foreign.secret ? `it reads the secret ${foreign.real}` : `it names ${foreign.real}`);
+  if (refusesEdits(mode)) {
+    if (reading && onlyReads) return outside;
+    if (!reading || remembered.includes(`line ${line}`)) return inside;
+    return { ...inside, decision: "ask", approval: exactly(line), caution: `It stays in the sandbox, but ${reading}.` };
+  }
+
+  const need = reading ?? commands.need ?? parts.flatMap(({ writes }) => writes).map(writeNeed).find(Boolean);
+  const isFaster = outside.decision === "run" && parts.some(({ words }) => isFasterOutside(words[0] ?? ""));
+  if (!need && !commands.request) return isFaster ? outside : inside;
+  const why = commands.request
+    ? `The model asks to run this outside the sandbox: ${oneLine(commands.request, 500)}`
+    : `This has to run outside the sandbox, as ${need}.`;
+  return { ...outside, caution: [why, outside.caution].filter(Boolean).join("\n") };
 }
 
 /** In doubt, a line is not a read, and only the exact line is remembered. */
-function weighCommands({ line, pipelines }: CommandLine, unbounded = false): { risk: Risk; approval: Approval } {
-  const exact = { label: "this exact command", keys: [`line ${line}`] };
-  if (!pipelines) return { risk: "other", approval: exact };
+function judgeUnconfined({ line, parts, whole }: CommandLine, situation: Situation): Judgement {
+  const { mode, rules, remembered } = situation;
+  const risks = parts.map((part) => riskOf(part, rules));
+  const worst = whole ? RISKS.findLast((risk) => risks.includes(risk)) ?? "read" : "other";
+  // An edit that may run must not carry along a read that may not.
+  const judgement = byMode(mode, worst === "edit" && risks.includes("read_outside") ? "other" : worst);
+  if (judgement.decision !== "ask") return judgement;
 
-  const reads = ({ words, paths }: Invocation): boolean => onlyReads(words) && paths.every(({ readable }) => readable);
-  const all = pipelines.flat();
-  const others = all.filter((command) => !reads(command));
-  const risk = others.length === 0 && pipelines.length === 1 && !unbounded ? "read" : "other";
-  if (others.some(({ paths }) => paths.some(({ editable }) => !editable))) return { risk, approval: exact };
-  const names = [...new Set((others.length > 0 ? others : all).map(({ words }) => approvalName(words)))];
-  return { risk, approval: { label: oneLine(names.join(", "), 60), keys: names.map((name) => `command ${name}`) } };
+  const doubtful = parts.filter((_, index) => DECISIONS[mode][risks[index]] === "ask");
+  const rewritten = [...new Set(parts.flatMap((part) => part.rewritten ?? []))];
+  const granted = remembered.includes(`line ${line}`) ||
+    (whole && doubtful.every((part) => isGranted(part, situation)));
+  if (granted && rewritten.length === 0) {
+    return { ...judgement, decision: "run", reason: "The user always allows this" };
+  }
+
+  const shapes = [...new Set(doubtful.map(({ shape }) => shape))];
+  const isKnown = whole && !shapes.includes(undefined);
+  const approval = isKnown
+    ? { label: oneLine(shapes.join(", "), 60), keys: shapes.map((shape) => `command ${shape}`) }
+    : exactly(line);
+  const setting = parts.find(({ gitRuns }) => gitRuns)?.gitRuns;
+  const caution = rewritten.length > 0
+    ? `What it runs has changed since you allowed it: ${oneLine(rewritten.join(", "), 300)}`
+    : setting && `Git may run a program: ${setting}`;
+  return { ...judgement, approval, caution };
+}
+
+function exactly(line: string): Approval {
+  return { label: "this exact command", keys: [`line ${line}`] };
+}
+
+function riskOf({ effect, reads, writes, gitRuns }: Part, rules: Rule[]): Risk {
+  const readsPlainly = reads.every((target) => mayRead(target, rules));
+  if (effect === "read") return readsPlainly && !gitRuns ? "read" : "read_outside";
+  return effect === "edit" && readsPlainly &&
+      writes.every(({ editable, gap, how }) => (editable || how === "copies") && !gap)
+    ? "edit"
+    : "other";
+}
+
+function mayRead(target: Target, rules: Rule[]): boolean {
+  return (target.readable && !target.secret) || allowsPath(rules, "read", target);
+}
+
+function isForeign(target: Target, rules: Rule[]): boolean {
+  return !mayRead(target, rules) && !target.temporary && (target.secret || !SYSTEM_FOLDERS.test(target.real));
+}
+
+function writeNeed({ real, editable, temporary, how, gap, loses }: Written): string | undefined {
+  if (temporary || how === "copies") return undefined;
+  if (!editable) return `it writes to ${real}`;
+  return loses ? `it would lose what ${real} holds, and ${gap}` : undefined;
 }

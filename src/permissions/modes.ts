@@ -3,10 +3,10 @@
 /** From the loosest to the strictest. */
 export const MODES = [
   { value: "full-access", name: "Full access", description: "Run everything without asking" },
-  { value: "accept-edits", name: "Accept edits", description: "Edit the project freely; ask before commands" },
+  { value: "accept-edits", name: "Accept edits", description: "Do what can be undone; ask before the rest" },
   { value: "standard", name: "Standard", description: "Ask before edits and commands" },
   { value: "strict", name: "Strict", description: "Ask before everything, reads included" },
-  { value: "read-only", name: "Read only", description: "Refuse edits and commands" },
+  { value: "read-only", name: "Read only", description: "Change nothing" },
   { value: "plan", name: "Plan", description: "Read only, and propose a plan" },
 ] as const;
 export type Mode = typeof MODES[number]["value"];

@@ -2,8 +2,10 @@
 import type { ModelRef } from "../channel/protocol.ts";
 import type { SessionFolders } from "../history/folders.ts";
 import type { SessionFile } from "../history/session_file.ts";
+import type { Edits } from "./changes/edits.ts";
 import type { Editor } from "./editor.ts";
-import type { Edits } from "./edits.ts";
+import type { Confinement } from "./guard/confinement.ts";
+import type { Hider } from "./guard/hider.ts";
 import type { Asker } from "./output/asker.ts";
 import type { Links } from "./output/links.ts";
 import type { Output } from "./output/output.ts";
@@ -35,6 +37,10 @@ export interface SessionContext {
   /** The roots and their files. */
   workplace: Workplace;
   shell: Shell;
+  /** The sandbox, as this session uses it. */
+  confinement: Confinement;
+  /** Keeps secrets out of what calls print. */
+  hider: Hider;
   /** Keeps changes to files, for `/undo`, and knows which paths it could bring back. */
   edits: Edits;
   /** Pier's records in the session's file. */

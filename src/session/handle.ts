@@ -1,7 +1,7 @@
 /** What the editor's requests may do with a session. @module */
 import type { TaskRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
-import type { Edits } from "./edits.ts";
+import type { Edits } from "./changes/edits.ts";
 import type { Output } from "./output/output.ts";
 import type { Choices } from "./pi/choices.ts";
 import type { Conversation } from "./pi/conversation.ts";

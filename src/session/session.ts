@@ -9,11 +9,14 @@ import { recordsOf, type TaskRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
 import type { Launch } from "../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../pi/process.ts";
+import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
+import { Edits } from "./changes/edits.ts";
 import type { AgentSpec, Self, SessionContext, Subagent } from "./context.ts";
 import type { Editor } from "./editor.ts";
-import { Edits } from "./edits.ts";
 import type { Card, Ending, SessionEvent } from "./events.ts";
 import type { Feature, FeatureSet } from "./feature.ts";
+import { Confinement } from "./guard/confinement.ts";
+import { Hider } from "./guard/hider.ts";
 import type { Leases } from "./host/leases.ts";
 import type { Providers } from "./host/providers.ts";
 import { Asker } from "./output/asker.ts";
@@ -42,6 +45,7 @@ export interface SessionHost<F extends FeatureSet> {
   readonly settings: SessionSettings;
   readonly folders: SessionFolders;
   readonly providers: Providers;
+  readonly sandbox: Sandbox;
   /** Subagents at any depth, by id. */
   readonly children: Map<string, Session<F>>;
   createFeatures(context: SessionContext, parent?: F): F;
@@ -78,6 +82,9 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
   readonly workplace: Workplace;
   readonly choices: Choices;
   readonly edits: Edits;
+  readonly sandbox: Sandbox;
+  readonly confinement: Confinement;
+  readonly hider: Hider = new Hider(this);
   readonly journal: Journal = new Journal(this);
   readonly asker: Asker = new Asker(this);
   readonly links: Links = new Links(this);
@@ -103,6 +110,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     this.settings = host.settings;
     this.folders = host.folders;
     this.providers = host.providers;
+    this.sandbox = host.sandbox;
     this.editor = editor;
     this.pi = new PiLink({
       listener: piListener(this),
@@ -125,6 +133,8 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
       (drawing) => this.journal.appendOrWarn("drawing", drawing),
     );
     this.cards = this.transcript.cards;
+    this.cards.hide = (text, callId) => this.hider.hide(text, callId);
+    this.confinement = new Confinement(this, parent?.confinement);
     this.workplace = new Workplace(this, setup, file, parent?.workplace);
     this.choices = new Choices(this, host.settings.permissionMode, parent?.choices);
     this.edits = new Edits(this, parent?.edits);

@@ -26,6 +26,7 @@ export type Side = "auto" | "client" | "local";
 
 export interface SessionSettings {
   permissionMode: Mode;
+  sandbox: "auto" | "off";
   fs: Side;
   terminal: Side;
   /** In minutes; `Infinity` for never. */

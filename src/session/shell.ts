@@ -1,12 +1,14 @@
 /** Every command of a session passes through `prepare` here, whoever then runs it. @module */
 import { MAX_TIMER_MS, onAbort } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
+import { commandLine } from "../base/text.ts";
 import { endWithUs } from "../base/watchdog.ts";
 import type { ResultOf } from "../channel/peer.ts";
 import type { AdapterCalls, CommandRequest, ShellLaunch } from "../channel/protocol.ts";
 import { type RunningCommand, startCommand } from "../workspace/command.ts";
 import type { Editor } from "./editor.ts";
 import type { Card } from "./events.ts";
+import type { Confinement } from "./guard/confinement.ts";
 import { MAX_INPUT_BYTES } from "./limits.ts";
 import type { Output } from "./output/output.ts";
 import type { PiLink } from "./pi/link.ts";
@@ -14,6 +16,7 @@ import type { OpenCards } from "./transcript/open_cards.ts";
 import type { Workplace } from "./workplace.ts";
 
 interface Parts {
+  confinement: Confinement;
   editor: Editor;
   out: Output;
   cards: OpenCards;
@@ -34,20 +37,25 @@ const UNATTENDED = {
   GCM_INTERACTIVE: "never",
 };
 /** In an editor's terminal, a program also sees a screen to page on. */
-const NO_PAGERS = Object.fromEntries(
-  ["PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER", "AWS_PAGER", "PSQL_PAGER"].map((
-    name,
-  ) => [name, "cat"]),
-);
+const PAGERS = ["PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER", "AWS_PAGER", "PSQL_PAGER"];
+const NO_PAGERS = Object.fromEntries(PAGERS.map((name) => [name, "cat"]));
 
 export class Shell {
   readonly #takingInput = new Map<string, { card: Card; command: RunningCommand }>();
 
   constructor(private readonly parts: Parts) {}
 
-  prepare(given: ShellLaunch, use: CommandRequest["use"] | "background"): { launch: ShellLaunch; route: Route } {
+  async prepare(
+    callId: string,
+    given: ShellLaunch,
+    use: CommandRequest["use"] | "background",
+  ): Promise<{ launch: ShellLaunch; route: Route }> {
     const { remote, editorShell, roots } = this.parts.workplace;
-    const launch = { ...given, env: { ...given.env, ...UNATTENDED } };
+    const plain = { ...given, env: { ...given.env, ...UNATTENDED } };
+    // What the user types is their own.
+    const launch = use === "typed"
+      ? plain
+      : await this.parts.confinement.confine(callId, plain, { inBackground: use === "background" });
     if (use === "background") return { launch, route: "runner" };
     // An editor's terminal has no way to take input from us.
     if (use === "interactive" && !remote) return { launch, route: "adapter" };
@@ -70,8 +78,14 @@ export class Shell {
   ): Promise<ResultOf<AdapterCalls["runCommand"]>> {
     // Input that cannot come must not be waited for.
     const possible = use === "interactive" && !this.parts.editor.can.sendsInput ? "tool" : use;
-    const { launch, route } = this.prepare(request.launch, possible);
-    if (route === "pi") return { inPi: launch.env };
+    const { launch, route } = await this.prepare(id, request.launch, possible);
+    if (route === "pi") {
+      const isAsGiven = launch.args === request.launch.args;
+      return {
+        inPi: launch.env,
+        instead: isAsGiven ? undefined : `exec ${commandLine([launch.file, ...launch.args])}`,
+      };
+    }
     const overdue = new AbortController();
     const timer = timeout && timeout > 0
       ? setTimeout(() => overdue.abort(), Math.min(timeout * 1000, MAX_TIMER_MS))

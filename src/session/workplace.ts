@@ -1,9 +1,12 @@
 /** Where a session works: its roots, the folder that pi runs in, and which side serves files and commands. @module */
+import { join } from "node:path";
 import { makePrivateDir, remove, stat } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
-import { isScratch, newScratchFolder } from "../history/folders.ts";
+import { logFailure } from "../base/log.ts";
+import { isScratch, newScratchFolder, type SessionFolders } from "../history/folders.ts";
 import { lastRecord } from "../history/records.ts";
 import type { SessionFile } from "../history/session_file.ts";
+import type { Rule } from "../permissions/rules.ts";
 import { Territory } from "../permissions/territory.ts";
 import type { PiEvent } from "../pi/records.ts";
 import { Buffers } from "../workspace/buffers.ts";
@@ -19,6 +22,7 @@ import { filesSeenIn } from "./transcript/branches.ts";
 
 interface Parts {
   editor: Editor;
+  folders: SessionFolders;
   journal: Journal;
   out: Output;
   pi: PiLink;
@@ -38,6 +42,8 @@ export class Workplace {
   readonly #isNew: boolean;
   /** Stands in for the project's folder. */
   #scratch?: string;
+  #temporary?: string;
+  #rules: Rule[] = [];
 
   constructor(private readonly parts: Parts, setup: Setup, file?: SessionFile, private readonly parent?: Workplace) {
     this.#isNew = !file;
@@ -60,7 +66,27 @@ export class Workplace {
   }
 
   get territory(): Territory {
-    return new Territory(this.roots, this.parts.pi.info);
+    const { folders: { agentDir }, pi } = this.parts;
+    return new Territory(this.roots, pi.info, { agentDir, remote: this.remote, temporary: this.temporary });
+  }
+
+  /** The user's rules. A subagent follows its parent's. */
+  get rules(): Rule[] {
+    return this.parent?.rules ?? this.#rules;
+  }
+
+  set rules(rules: Rule[]) {
+    this.#rules = rules;
+  }
+
+  /** Where commands in the sandbox keep temporary files, once one has run. A subagent shares its parent's. */
+  get temporary(): string | undefined {
+    return this.parent?.temporary ?? this.#temporary;
+  }
+
+  makeTemporary(inside: string): string {
+    return this.parent?.makeTemporary(inside) ??
+      makePrivateDir(this.#temporary ??= join(inside, crypto.randomUUID().slice(0, 8)));
   }
 
   get editorFiles(): boolean {
@@ -133,5 +159,6 @@ export class Workplace {
 
   close(): void {
     if (this.#scratch && !this.parent) remove(this.#scratch);
+    if (this.#temporary) Promise.try(remove, this.#temporary).catch(logFailure("remove a temporary folder"));
   }
 }

@@ -13,9 +13,12 @@ export interface StateChange {
   path: string;
   before: FileState;
   after: FileState;
+  /** It has become a hard link to some other file, which a write in place would change too. */
+  relinked?: boolean;
 }
 
 export const FOLDER: FileState = { type: "folder", bytes: new Uint8Array() };
+const WRITABLE = 0o200;
 const EXECUTABLE = 0o100;
 
 export function lstat(path: string): Deno.FileInfo | undefined {
@@ -32,18 +35,20 @@ export function stampOf(
 
 export function readState(path: string, info = lstat(path)): FileState {
   if (!info) return undefined;
-  if (info.isDirectory) return FOLDER;
+  const mode = Deno.build.os === "windows" ? undefined : (info.mode ?? 0) & 0o777;
+  if (info.isDirectory) return { type: "folder", bytes: new Uint8Array(), mode };
   if (info.isSymlink) return { type: "link", bytes: Buffer.from(Deno.readLinkSync(path)) };
   if (!info.isFile) throw new Failure("refused", "it is not a plain file");
-  const mode = Deno.build.os === "windows" ? undefined : (info.mode ?? 0) & 0o777;
   return { type: "file", bytes: Deno.readFileSync(path), mode };
 }
 
 /** Turns `before`, which the path must hold, into `after`. A folder is removed only if it is empty. */
-export function writeState({ path, before, after }: StateChange): void {
-  const inPlace = before?.type === "file" && after?.type === "file";
+export function writeState({ path, before, after, relinked }: StateChange): void {
+  // As for `sed -i`, a file that is read-only can still be replaced.
+  const isWritable = ((before?.mode ?? WRITABLE) & WRITABLE) !== 0;
+  const inPlace = before?.type === "file" && after?.type === "file" && !relinked && isWritable;
   if (before && !inPlace) Deno.removeSync(path);
-  if (after?.type === "folder") Deno.mkdirSync(path, { recursive: true });
+  if (after?.type === "folder") Deno.mkdirSync(path, { recursive: true, mode: after.mode && after.mode | 0o700 });
   if (after?.type === "link") {
     Deno.mkdirSync(dirname(path), { recursive: true });
     Deno.symlinkSync(Buffer.from(after.bytes).toString(), path);
@@ -68,7 +73,7 @@ export function isOfFile({ before, after }: Partial<Record<"before" | "after", {
 }
 
 export function isExecutable(state: FileState): boolean {
-  return ((state?.mode ?? 0) & EXECUTABLE) !== 0;
+  return state?.type === "file" && ((state.mode ?? 0) & EXECUTABLE) !== 0;
 }
 
 /** The mode, with the right to run given to all who may read, or taken from all. */

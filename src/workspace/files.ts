@@ -176,19 +176,22 @@ export class Files {
   }
 
   /** Makes a path hold `after`, through the editor if that can be done, unless it no longer holds `before`. */
-  async restore({ path, before, after }: StateChange, signal: AbortSignal): Promise<void> {
+  async restore({ path, before, after, relinked }: StateChange, signal: AbortSignal): Promise<void> {
     const [from, to] = [textIn(before), textIn(after)];
     const changedSince = new Failure("refused", "it has changed since");
-    if (this.#remote || (this.#editor && typeof from === "string" && typeof to === "string" && from !== to)) {
+    if (
+      this.#remote || (this.#editor && !relinked && typeof from === "string" && typeof to === "string" && from !== to)
+    ) {
       if (await this.write(path, to ?? undefined, { basis: versionOf(from), signal }) === "stale") throw changedSince;
-      if (after?.mode !== undefined && after.mode !== before?.mode) Deno.chmodSync(path, after.mode);
+      // An editor may format the text as it saves it, or put back the line ends that it had.
+      if (!this.#remote) writeState({ path, before: readState(path), after });
       return;
     }
-    this.roots.requireFolderOf(path);
+    if (!this.roots.folders.includes(path)) this.roots.requireFolderOf(path);
     const now = readState(path);
     // Unsaved text is gone with its file, and kept for a redo.
     if (!sameBytes(now, before) && !sameBytes(await this.state(path, signal), before)) throw changedSince;
-    writeState({ path, before: now, after });
+    writeState({ path, before: now, after, relinked });
   }
 
   isLink(path: string): boolean {

@@ -20,6 +20,8 @@ export function merge(base: string, ours: string, theirs: string): string | unde
   let last = { start: -1, end: 0 };
   for (const next of [...distinct.values()].sort((a, b) => a.start - b.start)) {
     if (next.start < last.end || next.start === last.start) return undefined;
+    // One side has left the last line open, and the other goes on after it.
+    if (merged && !merged.endsWith("\n")) return undefined;
     merged += lines.slice(last.end, next.start).join("") + next.lines.join("");
     last = next;
   }

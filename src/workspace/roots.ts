@@ -3,11 +3,8 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "nod
 import { fileURLToPath } from "node:url";
 import { expandHome, stat } from "../base/disk.ts";
 import { Failure, unlessThrown } from "../base/failure.ts";
+import { isGitHead, isProtectedName } from "./protected.ts";
 
-/** Files that make code run later. The comparison ignores case, as some file systems do. */
-const PROTECTED = /^(\.git|\.pi|\.agents|\.pi-acp|\.pi-acp\.yaml|git~\d)[. ]*(:.*)?$/i;
-/** With a file of this name, Git takes any folder for a repository, and obeys the `config` beside it. */
-const GIT_HEAD = /^head[. ]*(:.*)?$/i;
 const MAX_LINKS = 40;
 
 export class Roots {
@@ -38,8 +35,8 @@ export class Roots {
   allowsEdit(path: string): boolean {
     const isPlainIn = (roots: string[], target: string): boolean =>
       roots.some((root) =>
-        isWithin(root, target) && !GIT_HEAD.test(basename(target)) &&
-        !relative(root, target).split(sep).some((part) => PROTECTED.test(part))
+        isWithin(root, target) && !isGitHead(basename(target)) &&
+        !relative(root, target).split(sep).some(isProtectedName)
       );
     // `.pi` may itself be a link to a plain folder, so the path counts both as written and as it resolves.
     return isPlainIn(this.real, realPath(path)) &&

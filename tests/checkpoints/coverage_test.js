@@ -16,7 +16,7 @@ async function undoes(world, commands, { folders = [world.cwd], ...options } = {
   const thread = await world.open({ ...UNASKED, ...options });
   world.model.says(...commands.map(shell));
   await thread.prompt("Go");
-  assert.notDeepEqual(folders.map((folder) => treeOf(folder)), before);
+  assert.notDeepEqual(folders.map((folder) => world.exists(folder) && treeOf(folder)), before);
   const answer = await thread.ask("/undo");
   assert.deepEqual(folders.map((folder) => treeOf(folder)), before, answer);
 }
@@ -77,6 +77,59 @@ scenario("a file under LFS comes back", { ...withFiles({ "a.psd": "picture\0" })
   await commitAll(world);
   await age(world);
   await undoes(world, ["echo other > a.psd"]);
+});
+
+scenario(
+  "a filter in a project below the top of its repository is seen",
+  withFiles({ "app/.gitattributes": "a filter=rot\n", "app/a": "hello\n" }),
+  async (world) => {
+    await world.git("init");
+    await world.git("config", "filter.rot.clean", "tr a-z n-za-m");
+    await commitAll(world);
+    await age(world);
+    await undoes(world, ["rm a"], { session: { cwd: world.path("app") } });
+  },
+);
+
+for (
+  const [name, command] of Object.entries({
+    "a hard link over a file": "ln -f b a",
+    "a change to a read-only file": "chmod -w a; sed -i s/one/1/ a",
+    "the removal of the root": 'rm -r "$PWD"',
+  })
+) {
+  scenario(`${name} is undone`, withFiles({ a: "one\n", b: "two\n", "nested/c": "three\n" }), async (world) => {
+    await undoes(world, [command]);
+  });
+}
+
+scenario(
+  "a renamed repository gets its files back, and a private folder its mode",
+  withFiles({ "app/a": "one\n", "private/b": "" }),
+  async (world) => {
+    await commitAll(world, "app");
+    Deno.chmodSync(world.path("private"), 0o700);
+    const thread = await world.open(UNASKED);
+    world.model.says(shell("mv app web; rm -r private; touch new; rm -f __pycache__"));
+    world.write("__pycache__", "");
+    await thread.prompt("Go");
+    await thread.prompt("/undo");
+    assert.deepEqual([world.read("app/a"), world.exists("new"), Deno.statSync(world.path("private")).mode & 0o777], [
+      "one\n",
+      false,
+      0o700,
+    ]);
+  },
+);
+
+scenario("too much beside a repository leaves its own files covered", withFiles({ a: "one\n" }), async (world) => {
+  await commitAll(world);
+  // Files with holes take no room.
+  for (let index = 0; index < 20; index++) Deno.truncateSync(world.write(`data/${index}`, ""), LIMITS.fileBytes);
+  const thread = await world.open(UNASKED);
+  world.model.says(shell("rm a"));
+  await thread.prompt("Go");
+  assert.equal(await thread.ask("/undo"), "Reverted:\n\n- `a`");
 });
 
 scenario("old content outlasts the repository that held it", withFiles({ a: "one\n", b: "two\n" }), async (world) => {
@@ -216,7 +269,7 @@ scenario(
   withFiles({ ".gitignore": "out\n*.log\n", "src/a": "", "lib/a.log": "", "out/a": "" }),
   async (world) => {
     await commitAll(world);
-    using snapshot = new Snapshot(join(world.tmp, "snapshot"), []);
+    using snapshot = new Snapshot(join(world.tmp, "snapshot"), [], () => false);
     await snapshot.take([world.cwd]);
     const gaps = (paths) => Promise.all(paths.map((path) => snapshot.gapAt(world.path(path))));
     assert.deepEqual(await gaps(["src", "src/a", "src/new/file", "new"]), Array(4).fill(undefined));

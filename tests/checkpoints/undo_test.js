@@ -231,3 +231,50 @@ scenario("a turn that only reads takes no checkpoint, and the user's own command
   assert.deepEqual(world.filesIn(join(world.sessionFile(thread.id), "..", ".pier")), []);
   assert.equal(await thread.ask("/undo"), "There are no changes to undo.");
 });
+
+scenario(
+  "beside a server, /undo reaches the agent's turn and /diff leaves out the user's files",
+  PROJECT,
+  async (world) => {
+    const thread = await world.open(UNASKED);
+    await turn(thread, calls("background_shell", { command: "sleep 600" }), shell("echo x > a.txt"));
+    world.write("mine", "");
+    assert.equal(await thread.ask("/diff"), "1 file changed:\n\n- `a.txt`");
+    thread.editor.answers("keep");
+    await thread.prompt("/undo");
+    assert.deepEqual([world.read("a.txt"), world.exists("mine")], [LINES, true]);
+  },
+);
+
+scenario("an editor that keeps its own line ends does not keep an undo from the old bytes", PROJECT, async (world) => {
+  const thread = await world.open({ capabilities: { fs: SERVICES.fs }, ...UNASKED });
+  holdBuffers(thread.editor, { normalises: true });
+  await turn(thread, shell("sed -i 's/$/\\r/' a.txt"));
+  await thread.prompt("/undo");
+  assert.equal(world.read("a.txt"), LINES);
+});
+
+scenario("a merge never joins two lines", { ...PROJECT, files: { a: "one\ntwo" } }, async (world) => {
+  const thread = await world.open(UNASKED);
+  await turn(thread, shell("echo >> a"));
+  world.write("a", "one\ntwo\nmine\n");
+  assert.match(await thread.ask("/undo"), /`a`: it has changed since/);
+});
+
+scenario("another thread's edit is not taken for the work of a command that is running", PROJECT, async (world) => {
+  const first = await world.open(UNASKED);
+  const second = await first.editor.newSession();
+  const running = turn(first, shell("touch begun; until [ -e ../go ]; do sleep 0.02; done"));
+  await eventually(() => world.exists("begun"));
+  await turn(second, write("a.txt", "theirs"));
+  world.write("../go", "");
+  await running;
+  assert.equal(await first.ask("/undo"), "Reverted:\n\n- `begun` (removed)");
+});
+
+scenario("/undo says when it has gone back to an earlier turn", PROJECT, async (world) => {
+  const thread = await world.open(UNASKED);
+  await turn(thread, shell("touch x"));
+  await thread.prompt("Only talk");
+  assert.match(await thread.ask("/undo"), /That was an earlier turn/);
+});

@@ -72,6 +72,8 @@ export class World {
       USERPROFILE: this.home,
       TMPDIR: this.tmp,
       PI_OFFLINE: "1",
+      // So that a test does the same on every machine. Those of the sandbox switch it on.
+      PI_ACP_SANDBOX: "off",
       DENO_DIR,
       NO_COLOR: "1",
     };

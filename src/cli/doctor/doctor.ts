@@ -6,7 +6,7 @@ import { checkEditors } from "./editor_checks.ts";
 import type { Finding } from "./finding.ts";
 import { checkHandshake } from "./handshake_checks.ts";
 import { checkNetwork } from "./network_checks.ts";
-import { checkShell, checkVersions } from "./program_checks.ts";
+import { checkSandbox, checkShell, checkVersions } from "./program_checks.ts";
 
 const MARKS = { ok: "ok  ", warn: "warn", fail: "FAIL" };
 
@@ -18,7 +18,12 @@ export async function runDoctor(settings: Settings, args: string[], asJson: bool
   // First and alone, so that its timings are an editor's.
   const { findings: handshake, model } = await checkHandshake(untraced);
   if (settings.shellEnv) await adoptShellEnvironment();
-  const others = await Promise.all([checkVersions(settings), checkShell(settings), checkNetwork(settings, model)]);
+  const others = await Promise.all([
+    checkVersions(settings),
+    checkShell(settings),
+    checkSandbox(settings),
+    checkNetwork(settings, model),
+  ]);
   const findings = [...others.flat(), ...checkEditors(), ...handshake];
   const ok = findings.every(({ status }) => status !== "fail");
   console.log(

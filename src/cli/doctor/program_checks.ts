@@ -1,10 +1,11 @@
-/** Checks the programs that Pier runs: pi and the shell. @module */
+/** Checks the programs that Pier runs: pi, the shell and the sandbox. @module */
 import { getShellConfig, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { ignore } from "../../base/async.ts";
 import { messageOf } from "../../base/failure.ts";
 import { VERSION } from "../../base/self.ts";
 import { SessionFolders } from "../../history/folders.ts";
 import { BUNDLED_PI, isOlder, OLDEST_PI, versionOf } from "../../pi/launcher.ts";
+import { Sandbox } from "../../workspace/sandbox/sandbox.ts";
 import type { Settings } from "../settings.ts";
 import { fail, type Finding, ok, warn } from "./finding.ts";
 
@@ -39,4 +40,15 @@ export async function checkShell({ piArgs }: Settings): Promise<Finding[]> {
     const remedy = "Install bash (on Windows, Git for Windows), or correct shellPath in pi's settings.json";
     return [...unreadable, fail("shell", messageOf(error), remedy)];
   }
+}
+
+export async function checkSandbox(settings: Settings): Promise<Finding[]> {
+  const sandbox = new Sandbox(settings.sandbox);
+  const started = await sandbox.start();
+  sandbox.close();
+  if (!("problem" in started) || sandbox.isOff) {
+    return [ok("sandbox", sandbox.isOff ? "switched off" : "a command ran in it")];
+  }
+  const remedy = started.remedy ?? "Start Pier with --sandbox off to hear no more of it";
+  return [warn("sandbox", `There is none, as ${started.problem}, so Pier asks before commands`, remedy)];
 }

@@ -3,9 +3,9 @@ import * as z from "zod";
 import { abortable, within } from "../../base/async.ts";
 import { Failure } from "../../base/failure.ts";
 import { bullets, code, escapeMarkdown, oneLine } from "../../base/text.ts";
-import type { Input, ToolResult } from "../../channel/protocol.ts";
+import { type Input, OUTSIDE, type ToolResult } from "../../channel/protocol.ts";
 import { commandAction, plainAction } from "../../permissions/action.ts";
-import { judge } from "../../permissions/judge.ts";
+import { refusesEdits } from "../../permissions/judge.ts";
 import type { Needs } from "../../session/context.ts";
 import type { Card } from "../../session/events.ts";
 import type { Command, Feature } from "../../session/feature.ts";
@@ -28,6 +28,7 @@ const AGENT = z.object({
 });
 const SHELL = z.object({
   command: z.string(),
+  outside: z.string().describe(OUTSIDE).optional(),
   timeout: z.number().describe("In seconds").refine((seconds) => seconds > 0, "it is not above 0").optional(),
 });
 export type ShellJob = z.infer<typeof SHELL>;
@@ -56,7 +57,7 @@ export function taskTools(
     description:
       "Start a long shell command, such as a server or a build, and go on working. You are told when it ends.",
     schema: SHELL,
-    action: ({ command }) => commandAction(workplace.territory, pi.info.shell, command),
+    action: (input) => commandAction(workplace.territory, pi.info.shell, input),
     run: async ({ card, input, signal }) => jsonResult(handle(await tasks.startShell(card, input, signal))),
   });
   return [
@@ -100,7 +101,7 @@ export function taskBus(tasks: TaskControl, { cards, choices }: Needs<"cards" | 
       if (caller?.status !== "in_progress") {
         throw new Failure("refused", 'Cannot start a subagent outside an approved tool call: pass its "toolCallId"');
       }
-      if (judge(plainAction("spawn_agent", "other"), choices.mode).decision === "refuse") {
+      if (refusesEdits(choices.mode)) {
         throw new Failure("refused", `Cannot start a subagent in ${choices.mode} mode`);
       }
       const job = checked(AGENT, params);

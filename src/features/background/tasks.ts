@@ -2,7 +2,7 @@
 import { abortable, ignore, within } from "../../base/async.ts";
 import { makePrivateDir } from "../../base/disk.ts";
 import { Failure } from "../../base/failure.ts";
-import { logFailure } from "../../base/log.ts";
+import { logFailure, toFailure } from "../../base/log.ts";
 import { oneLine, tail } from "../../base/text.ts";
 import type { Input } from "../../channel/protocol.ts";
 import { isSessionId, sideFolder } from "../../history/folders.ts";
@@ -32,9 +32,11 @@ type Parts = Needs<
   | "asker"
   | "cards"
   | "choices"
+  | "confinement"
   | "conversation"
   | "editor"
   | "edits"
+  | "hider"
   | "journal"
   | "out"
   | "pi"
@@ -102,13 +104,14 @@ export class Tasks implements Feature, TaskControl {
   }
 
   async startShell(card: Card, { command, timeout }: ShellJob, signal: AbortSignal): Promise<Task> {
-    const { journal, pi, shell } = this.parts;
-    const { launch } = shell.prepare(await pi.call("shellLaunch", { command }, signal), "background");
+    const { cards, journal, pi, shell } = this.parts;
+    const callId = cards.callIdOf(card.id) ?? "";
+    const { launch } = await shell.prepare(callId, await pi.call("shellLaunch", { command }, signal), "background");
     signal.throwIfAborted();
     const task = this.#open(card, { kind: "shell", name: oneLine(command, 80), text: command });
     const files = taskFiles(makePrivateDir(journal.sideFolder), task.record.taskId);
     const started = startRunner(launch, files, timeout);
-    this.#follow(task, (run) => this.#watching(task, () => started.then(() => followRunner(files, run))));
+    this.#follow(task, (run) => this.#watching(task, () => started.then(() => followRunner(files, run)), callId));
     await started;
     return task;
   }
@@ -230,18 +233,22 @@ export class Tasks implements Feature, TaskControl {
   }
 
   /** What changed is surely the command's doing only if it ends by itself, in the turn that started it. */
-  async #watching({ record }: Task, follow: () => Promise<TaskOutcome>): Promise<TaskOutcome> {
-    const { edits, turns } = this.parts;
-    const [work, turn] = [edits.work(record.toolCallId), turns.current];
+  async #watching(task: Task, follow: () => Promise<TaskOutcome>, callId = ""): Promise<TaskOutcome> {
+    const { confinement, edits, turns } = this.parts;
+    const [work, turn] = [edits.work(task.record.toolCallId, { callId }), turns.current];
     void edits.checkpoints.beginBackground(work);
-    const outcome = await follow().catch(async (error) => {
-      await edits.checkpoints.endBackground(work, { unsure: true });
-      throw error;
-    });
+    const outcome = await follow().catch((error): TaskOutcome => ({
+      state: task.signal.aborted ? "stopped" : "failed",
+      note: toFailure(error).message,
+    }));
     await edits.checkpoints.endBackground(work, {
       unsure: !turn || turn !== turns.current || outcome.exitCode === undefined,
     });
-    return outcome;
+    const note = await confinement.ended(callId, {
+      failed: outcome.state === "failed",
+      output: task.output.read().output,
+    }, true);
+    return note ? { ...outcome, note: [outcome.note, note].join("\n").trim() } : outcome;
   }
 
   #followRunner({ record }: Task, run: TaskRun): Promise<TaskOutcome> {
@@ -284,7 +291,8 @@ export class Tasks implements Feature, TaskControl {
 
   #follow(task: Task, work: (run: TaskRun) => Promise<TaskOutcome>): void {
     const { conversation, editor, journal, out, self } = this.parts;
-    const output = (text: string): void => {
+    const output = (printed: string): void => {
+      const text = this.parts.hider.hide(printed);
       task.output.add(text);
       if (text && task.card?.terminal) out.show({ type: "output", card: task.card, text });
     };

@@ -44,7 +44,10 @@ export function diffCommand(parts: Parts): Feature {
 async function sessionChanges(parts: Parts, signal: AbortSignal): Promise<Changed[]> {
   const ledger = await readLedger(parts);
   if (!ledger) return [];
-  const steps = Map.groupBy(ledger.deeds.flatMap((deed) => deed.steps(() => true)), ({ path }) => path);
+  const steps = Map.groupBy(
+    ledger.deeds.filter(({ unsure }) => !unsure).flatMap((deed) => deed.steps(() => true)),
+    ({ path }) => path,
+  );
   const { states } = await readStates(placeOf(parts, ledger), [...steps.keys()], signal);
   return [...states].flatMap(([path, after]) => {
     const change = { path, before: original(steps.get(path) ?? [], after), after };

@@ -35,8 +35,16 @@ export async function planReversal(place: Place, calls: Step[][], signal: AbortS
   const changes = new Map<string, StateChange>();
   for (const [path, before] of states) {
     try {
-      const after = (byPath.get(path) ?? []).reduceRight((state, step) => step.takeBack(state), before);
-      if (!sameState(before, after)) changes.set(path, { path, before, after });
+      const steps = byPath.get(path) ?? [];
+      const after = steps.reduceRight((state, step) => step.takeBack(state), before);
+      if (!sameState(before, after)) {
+        changes.set(path, {
+          path,
+          before,
+          after,
+          relinked: steps.some(({ relinked }) => relinked) || undefined,
+        });
+      }
     } catch (error) {
       left.set(path, messageOf(error));
     }
@@ -48,7 +56,9 @@ export async function planReversal(place: Place, calls: Step[][], signal: AbortS
 
   // A rename removes one file and adds another, which may go only if the first can come back.
   for (const steps of calls) {
-    if (!steps.some(({ path, known }) => !known && states.has(path) && !states.get(path) && left.has(path))) continue;
+    if (
+      !steps.some(({ path, mayBeRenamed }) => mayBeRenamed && states.has(path) && !states.get(path) && left.has(path))
+    ) continue;
     const added = steps.filter(({ path }) => changes.get(path)?.before?.type === "file" && !changes.get(path)?.after);
     for (const { path } of added) leave(path, "it may be a renamed file that cannot be put back");
   }

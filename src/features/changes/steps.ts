@@ -1,6 +1,7 @@
 /** One recorded change to one path, and how to take it back from what the path holds now. Invariant: pure. @module */
 import { Buffer } from "node:buffer";
 import { sha256 } from "../../base/disk.ts";
+import { NO_LONGER_STORED } from "../../history/checkpoint_store.ts";
 import { type FileChange, revert, type Snapshot, textPairs } from "../../workspace/changes.ts";
 import { looksBinary } from "../../workspace/disk_files.ts";
 import {
@@ -14,11 +15,15 @@ import {
 } from "../../workspace/file_state.ts";
 import { merge } from "../../workspace/merge.ts";
 import type { Observed, Uncovered } from "../../workspace/snapshot/differences.ts";
+import { GAPS } from "../../workspace/snapshot/walk.ts";
 
 export interface Step {
   path: string;
   /** What the path held before, if all of that is stored. */
   known?: { before: FileState };
+  /** Its old content cannot be had, and may live on in a file that the same call made. */
+  mayBeRenamed?: boolean;
+  relinked?: boolean;
   /** Keeps any later change. Throws, with the reason, if it cannot. */
   takeBack(now: FileState): FileState;
 }
@@ -26,15 +31,18 @@ export interface Step {
 const CHANGED_SINCE = "it has changed since";
 
 export function stepOf(change: Observed | Uncovered): Step {
-  if ("why" in change) return impossible(change.path, change.why);
-  if (change.movedIn) return impossible(change.path, "it was moved here from a place that is not covered");
-  return { path: change.path, known: change, takeBack: (now) => withoutChange(change, now) };
+  const { path } = change;
+  if ("why" in change) return { ...impossible(path, change.why), mayBeRenamed: change.why === GAPS.dropped };
+  if (change.movedIn) {
+    return { ...impossible(path, "it was moved here from a place that is not covered"), known: change };
+  }
+  return { path, known: change, relinked: change.relinked, takeBack: (now) => withoutChange(change, now) };
 }
 
 /** An edit by a tool is stored as lines, with the whole old text only if that is short. */
 export function stepOfEdit(path: string, change: FileChange): Step {
-  if (change.lost) return impossible(path, "its old content is no longer stored");
-  if (change.binary) return impossible(path, "its old content was not text");
+  const why = change.lost ? NO_LONGER_STORED : change.binary && "its old content was not text";
+  if (why) return { ...impossible(path, why), mayBeRenamed: true };
   if (change.kind === "modify" && change.before === undefined) {
     return { path, takeBack: (now) => fileOf(withoutLines(change, textIn(now)), now?.mode) };
   }

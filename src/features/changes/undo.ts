@@ -4,7 +4,7 @@ import { plural } from "../../base/text.ts";
 import { CheckpointWriter } from "../../history/checkpoint_store.ts";
 import type { Needs } from "../../session/context.ts";
 import type { Command, Feature } from "../../session/feature.ts";
-import type { StoredMessage } from "../../session/transcript/branches.ts";
+import { type StoredMessage, turnsOf } from "../../session/transcript/branches.ts";
 import { fittingCard } from "../../session/transcript/changed_files.ts";
 import { type FileState, isOfFile, shownChange } from "../../workspace/file_state.ts";
 import { numberedTurn, rewoundTo } from "../commands/tree.ts";
@@ -47,7 +47,15 @@ class Undoing {
 
   async undo(args: string): Promise<string> {
     const deeds = args ? this.#since(numberedTurn(this.ledger.file, args)) : await this.#lastTurn();
-    return await this.#takeBack(deeds, { tell: true });
+    const report = await this.#takeBack(deeds, { tell: true });
+    const { entries, branch } = this.ledger.file;
+    const last = deeds.findLast(({ idle, unsure }) => !idle && !unsure)?.index ?? Infinity;
+    const isLatest = !turnsOf(branch).slice(-1).some(({ entryId }) =>
+      entries.findIndex(({ id }) => id === entryId) > last
+    );
+    return args || isLatest
+      ? report
+      : `${report}\n\nThat was an earlier turn. Those since have no covered change to undo.`;
   }
 
   async restore(args: string): Promise<string> {
@@ -80,22 +88,27 @@ class Undoing {
   /** A turn that has been tried is passed over, unless what it left can be reverted now. */
   async #lastTurn(): Promise<Deed[]> {
     const { ledger } = this;
-    const turns = [...Map.groupBy(ledger.deeds, ({ turn }) => turn).values()];
-    const withIdleOnes = (deeds: Deed[]): Deed[] =>
-      ledger.deeds.filter((deed) => deeds.includes(deed) || (deed.idle && deed.index > (deeds[0]?.index ?? -1)));
+    const isSide = ({ idle, unsure }: Deed): boolean => idle || unsure;
+    const turns = [...Map.groupBy(ledger.deeds.filter((deed) => !isSide(deed)), ({ turn }) => turn).values()];
+    // What else has happened since the turn began goes with it.
+    const withTheRest = (deeds: Deed[]): Deed[] => {
+      const start = ledger.deeds.find(({ turn }) => turn === deeds[0]?.turn)?.index ?? 0;
+      return ledger.deeds.filter((deed) => isSide(deed) ? deed.index >= start : deeds.includes(deed));
+    };
     for (const deeds of turns.reverse()) {
-      if (deeds.some((deed) => !deed.idle && ledger.isFresh(deed))) return withIdleOnes(deeds);
+      if (deeds.some((deed) => ledger.isFresh(deed))) return withTheRest(deeds);
       const retry = await this.#plan(this.#callsOf(deeds));
-      if (retry.changes.length > 0) return withIdleOnes(deeds);
+      if (retry.changes.length > 0) return withTheRest(deeds);
     }
-    return withIdleOnes([]);
+    return withTheRest([]);
   }
 
-  async #takeBack(deeds: Deed[], { tell }: { tell: boolean }): Promise<string> {
+  async #takeBack(all: Deed[], { tell }: { tell: boolean }): Promise<string> {
     const { conversation, journal, workplace: { roots } } = this.parts;
+    const deeds = await this.#confirmed(all);
     const others = deeds.filter((deed) => this.ledger.isFresh(deed)).flatMap((deed) => deed.others());
     const uncovered = listOfReasons(roots, new Map(others.map(({ path, why }) => [path, why])));
-    const calls = this.#callsOf(await this.#confirmed(deeds));
+    const calls = this.#callsOf(deeds);
     const reversal = await this.#plan(calls);
     const id = await this.#keep(reversal);
     const done = await this.#carryOut("Undo", reversal);

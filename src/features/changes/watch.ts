@@ -7,7 +7,7 @@ export function watchChanges({ commands, edits, self }: Needs<"commands" | "edit
   const { checkpoints } = edits;
   return {
     opened() {
-      if (self.depth === 0) void checkpoints.recover(({ turn, toolCallId }) => edits.work(toolCallId, turn));
+      if (self.depth === 0) void checkpoints.recover(({ turn, toolCallId }) => edits.work(toolCallId, { turn }));
     },
     async beforeTurn({ submission }, kind) {
       if (kind === "prompt" && submission && commands.isExtensions(submission.prompt)) {
@@ -20,7 +20,7 @@ export function watchChanges({ commands, edits, self }: Needs<"commands" | "edit
       }
     },
     // Also the calls of a pi that has died.
-    afterTurn: () => edits.callEnded(),
+    afterTurn: async () => void await edits.callEnded(),
     sleep: () => void checkpoints.release(),
   };
 }

@@ -3,11 +3,12 @@ import { dirname, join, resolve } from "node:path";
 import { expandHome, makePrivateDir, stat, statePath } from "../../base/disk.ts";
 import { Failure, messageOf, oneOf } from "../../base/failure.ts";
 import { bullets, code } from "../../base/text.ts";
-import { approvalsOf, saveApprovals } from "../../permissions/approvals.ts";
+import { approvalsOf, narrowed, saveApprovals } from "../../permissions/approvals.ts";
 import type { Needs } from "../../session/context.ts";
 import type { Choice } from "../../session/events.ts";
 import type { Command, Feature } from "../../session/feature.ts";
 import type { PiLink } from "../../session/pi/link.ts";
+import type { Workplace } from "../../session/workplace.ts";
 import type { McpHub } from "../mcp/hub.ts";
 
 const SAVED_GLOBALLY = "This is saved in pi's settings, so it holds for every session, in the terminal too.";
@@ -102,9 +103,9 @@ export function settingCommands(
       },
       {
         name: "approvals",
-        description: 'Show or forget this project\'s "always allow" answers',
+        description: 'Show your rules, and show or forget this project\'s "always allow" answers',
         hint: "forget [number]",
-        run: (args) => approvals(workplace.roots.cwd, args),
+        run: (args) => approvals(workplace, args),
       },
     ],
   };
@@ -140,18 +141,18 @@ function matchModel(choices: Choice[], text: string): string {
   return matches.length === 1 ? matches[0] : oneOf("the model", text, matches);
 }
 
-function approvals(cwd: string, args: string): string {
-  const keys = approvalsOf(cwd);
+function approvals({ roots: { cwd }, rules }: Workplace, args: string): string {
+  const { allowed: keys, scripts } = approvalsOf(cwd);
   if (!args) {
-    return keys.length > 0
-      ? keys.map((key, index) => `${index + 1}. ${code(key)}`).join("\n")
-      : "Nothing is remembered for this project.";
+    const answers = keys.map((key, index) => `${index + 1}. ${code(narrowed(key))}`).join("\n");
+    const listed = rules.length > 0 ? `\n\nRules:\n\n${bullets(rules.map((rule) => code(String(rule))))}` : "";
+    return (answers || "Nothing is remembered for this project.") + listed;
   }
   const match = args.match(/^(?:forget|clear)(?:\s+(?:all|(\d+)))?$/);
   const forgotten = match?.[1] ? keys.filter((_, index) => index + 1 === Number(match[1])) : keys;
   if (!match || (match[1] && forgotten.length === 0)) {
     throw new Failure("invalid", `Cannot do "${args}": use "/approvals forget", or add a number from the list`);
   }
-  saveApprovals(cwd, keys.filter((key) => !forgotten.includes(key)));
+  saveApprovals(cwd, { allowed: keys.filter((key) => !forgotten.includes(key)), scripts });
   return forgotten.length > 0 ? `Forgotten:\n\n${bullets(forgotten.map(code))}` : "Nothing was remembered.";
 }

@@ -12,7 +12,9 @@ const CHANGELOG_RELEASES = 3;
 /** Outside the terminal, some extensions use a widget to send JSON to a program that knows them. */
 const IS_DATA = /^(\w+: ?)?\[?\{"/;
 
-type Parts = Needs<"choices" | "conversation" | "editor" | "out" | "pi" | "self" | "turns" | "workplace">;
+type Parts = Needs<
+  "choices" | "confinement" | "conversation" | "editor" | "out" | "pi" | "self" | "turns" | "workplace"
+>;
 
 interface Others {
   mcp: Pick<McpHub, "servers">;
@@ -71,6 +73,7 @@ async function report(parts: Parts, title: string | undefined, statuses: Map<str
   const count = (value: number | null): string => value?.toLocaleString("en-US") ?? "unknown";
   const names = (label: string, paths: string[]): string[] =>
     paths.length > 0 ? [`${label}: ${paths.map(code).join(", ")}`] : [];
+  const lack = await parts.confinement.lack();
   const { contextFiles, skills, prompts, extensions } = info.resources;
   const lines = [
     `Versions: ${NAME} ${VERSION}, pi ${info.version}`,
@@ -78,6 +81,7 @@ async function report(parts: Parts, title: string | undefined, statuses: Map<str
     `Folder: ${parts.workplace.roots.folders.map(code).join(", ")} (${info.trust})`,
     `Model: ${code(model.current)}, thinking ${thinking.current}`,
     `Mode: ${mode.current}`,
+    `Sandbox: ${lack ? escapeMarkdown(`none, as ${lack.problem}. ${lack.remedy ?? ""}`.trim()) : "ready"}`,
     `Tokens: ${count(tokens.input)} in, ${count(tokens.output)} out, ${count(tokens.cacheRead)} from the cache`,
     ...contextUsage ? [`Context: ${count(contextUsage.tokens)} of ${count(contextUsage.contextWindow)}`] : [],
     `Cost: $${cost.toFixed(4)}`,

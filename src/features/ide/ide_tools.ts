@@ -72,8 +72,7 @@ export function describeIdeCall(root: string, roots: Roots, name: string, input:
 
 function actionOf(territory: Territory, project: IdeProject, name: string, tool: string, input: Input): Action {
   if (tool === "execute_terminal_command" && typeof input.command === "string") {
-    // The IDE's terminal may be in any folder.
-    return { ...commandAction(territory, "bash", input.command), unbounded: true };
+    return commandAction(territory, "bash", { command: input.command }, { elsewhere: true });
   }
   const paths = pathsOf(project, tool, input).map((path) => territory.locate(path));
   const outside = paths.find(({ readable }) => !readable)?.path;

@@ -8,8 +8,6 @@ import type { Manifest, Root } from "./manifest.ts";
 import { loadSshRoot } from "./ssh_root.ts";
 import { nothingProvided, type Provided } from "./staging.ts";
 
-export { checkManifest, readManifest } from "./manifest.ts";
-
 /** Turning off pi's discovery of extensions turns these off too. */
 const BUILT_IN = ["mcp", "codemode", "tool-search", "llama.cpp"].flatMap((name) => ["-e", `builtin:${name}`]);
 const NO_DISCOVERY = ["--no-skills", "--no-prompt-templates", "--no-context-files", "--no-extensions", ...BUILT_IN];

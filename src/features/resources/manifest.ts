@@ -51,6 +51,16 @@ const httpRoot = z.strictObject({
   paths: z.strictObject(shared).prefault({}),
 });
 
+const pattern = z.string().regex(/\S/, "must not be blank").max(1000).optional();
+const rule = z.strictObject({
+  command: pattern.describe("A command, in which * stands for any text"),
+  host: pattern.describe("A host, such as *.example.com"),
+  tool: pattern.describe("The name of a tool"),
+  read: pattern.describe("Paths, from the project's folder"),
+  edit: pattern.describe("Paths, from the project's folder"),
+}).refine((given) => Object.keys(given).length === 1, "must have exactly one of command, host, tool, read and edit");
+const rules = z.array(rule).max(500).default([]);
+
 export const manifestSchema = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal([1, "1"]).default(1),
@@ -61,12 +71,15 @@ export const manifestSchema = z.strictObject({
     "Which of two skills or prompts of one name is used: the earlier root's, or the later's",
   ),
   diagnostics: z.boolean().default(false).describe("Show a summary of the resources at the first prompt"),
+  permissions: z.strictObject({ allow: rules, ask: rules, deny: rules }).optional().describe(
+    "Your own rules. deny beats ask, and ask beats allow",
+  ),
   roots: z.array(z.discriminatedUnion("kind", [localRoot, sshRoot, httpRoot], "must be local, ssh or http")).max(32)
     .default([])
     .refine((roots) => new Set(roots.map(({ id }) => id)).size === roots.length, "must each have a different id"),
 }).meta({ title: "Pier manifest" });
 
-export type Manifest = z.infer<typeof manifestSchema>;
+export type Manifest = z.infer<typeof manifestSchema> & { hasOnlyRules: boolean };
 export type Root<Kind = string> = Extract<Manifest["roots"][number], { kind: Kind }>;
 
 export function readManifest(file: string): Manifest {
@@ -86,7 +99,13 @@ export function readManifest(file: string): Manifest {
 
 export function checkManifest(value: unknown, source: string): Manifest {
   const result = manifestSchema.safeParse(withoutEmptyKeys(value), { error: explain });
-  if (result.success) return result.data;
+  if (result.success) {
+    const keys = Object.keys(Object(withoutEmptyKeys(value))).filter((key) => key !== "version" && key !== "$schema");
+    return {
+      ...result.data,
+      hasOnlyRules: "permissions" in Object(value) && keys.every((key) => key === "permissions"),
+    };
+  }
   const problems = result.error.issues.map(({ path, message }) =>
     `${z.core.toDotPath(path) || "its top level"} ${message}`
   );

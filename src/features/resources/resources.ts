@@ -2,10 +2,14 @@
 import { dirname, join, resolve } from "node:path";
 import { expandHome, stat, statePath } from "../../base/disk.ts";
 import { plural } from "../../base/text.ts";
+import { Rule, RULE_KINDS, VERDICTS } from "../../permissions/rules.ts";
 import type { Needs } from "../../session/context.ts";
 import type { Feature, LaunchNeeds } from "../../session/feature.ts";
 import type { Turn, TurnKind } from "../../session/turn/turn.ts";
 import type { Composed } from "./compose.ts";
+import type { Manifest } from "./manifest.ts";
+
+const GIVEN = "_meta.piAcp.manifest";
 
 export class Resources implements Feature {
   #composed?: Composed;
@@ -31,15 +35,22 @@ export class Resources implements Feature {
     }
     const { cwd: project, extras: { manifest: given } } = workplace.setup;
     const usable = (path: string): unknown => stat(path) && (path !== this.#projectFile || folders.savedTrust(project));
-    const usual = given ? undefined : [this.#projectFile, statePath("config.yaml")].find(usable);
-    const file = typeof given === "string" ? resolve(project, expandHome(given)) : usual;
-    this.#usesProjectFile = false;
-    if (!file && !given) return this.#composed = undefined;
+    const files = [this.#projectFile, statePath("config.yaml")].filter(usable);
+    if (typeof given === "string") files.unshift(resolve(project, expandHome(given)));
+    const loaded: { file?: string; manifest: Manifest }[] = [];
+    if (given || files.length > 0) {
+      const { checkManifest, readManifest } = await import("./manifest.ts");
+      if (given && typeof given !== "string") loaded.push({ manifest: checkManifest(given, `in ${GIVEN}`) });
+      loaded.push(...files.map((file) => ({ file, manifest: readManifest(file) })));
+    }
+    // The rules of all apply, and the rest of the first that has any.
+    workplace.rules = loaded.flatMap(({ file, manifest }) => rulesOf(manifest, file ?? GIVEN, project));
+    this.#usesProjectFile = files.includes(this.#projectFile);
+    const { file, manifest } = loaded.find(({ manifest }) => !manifest.hasOnlyRules) ?? {};
+    if (!manifest) return this.#composed = undefined;
 
-    const { checkManifest, compose, readManifest } = await import("./compose.ts");
-    const manifest = file ? readManifest(file) : checkManifest(given, "in _meta.piAcp.manifest");
+    const { compose } = await import("./compose.ts");
     this.#composed = await compose(manifest, { project, base: file ? dirname(file) : project, folders });
-    this.#usesProjectFile = file === this.#projectFile;
     this.#summaryDue = manifest.diagnostics;
     for (const { id, problem } of this.#composed.problems) {
       out.notify("warning", `The manifest's root "${id}" did not load in full`, problem);
@@ -68,4 +79,14 @@ export class Resources implements Feature {
   get #projectFile(): string {
     return join(this.needs.workplace.project, ".pi-acp.yaml");
   }
+}
+
+function rulesOf({ permissions }: Manifest, source: string, project: string): Rule[] {
+  return VERDICTS.flatMap((verdict) =>
+    (permissions?.[verdict] ?? []).flatMap((given) =>
+      RULE_KINDS.flatMap((kind) =>
+        given[kind] === undefined ? [] : new Rule(verdict, kind, given[kind], source, project)
+      )
+    )
+  );
 }

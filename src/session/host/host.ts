@@ -10,6 +10,7 @@ import { readSessionFile, type SessionFile } from "../../history/session_file.ts
 import type { Launch, PiLauncher } from "../../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../../pi/process.ts";
 import { folderKey } from "../../workspace/roots.ts";
+import { Sandbox } from "../../workspace/sandbox/sandbox.ts";
 import type { SessionContext } from "../context.ts";
 import type { Editor } from "../editor.ts";
 import type { Ending } from "../events.ts";
@@ -42,6 +43,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   /** Told when a session opens, closes or changes state. */
   readonly watchers = new Set<(session: SessionHandle<F>, ending?: Ending) => void>();
   readonly leases: Leases;
+  readonly sandbox: Sandbox;
   readonly #launcher: PiLauncher;
   readonly #open = new Map<string, Session<F>>();
   readonly #opening = new Set<Session<F>>();
@@ -53,6 +55,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
     this.settings = settings;
     this.createFeatures = createFeatures;
     this.#launcher = launcher;
+    this.sandbox = new Sandbox(settings.sandbox);
     this.leases = new Leases(editor, async (id) => await this.#find(id)?.handOver());
     this.folders = new SessionFolders(settings.piArgs);
     this.catalog = new Catalog(this.folders);
@@ -187,6 +190,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
       ...this.#open.keys().map((id) => this.close(id)),
       ...this.#opening.values().map((session) => session.close()),
     ]);
+    this.sandbox.close();
   }
 
   /** Runs the jobs that open, close or change one session one at a time. */

@@ -37,6 +37,7 @@ export class Choices {
   #offer?: { wanted: string; other: string };
   #defaults?: Options["defaults"];
   #shown = "";
+  readonly #modeListeners = new Set<() => void>();
   /** A mode that is still on its way into the file goes before the one that is there. */
   #unsavedModes = 0;
 
@@ -94,6 +95,13 @@ export class Choices {
     this.#unsavedModes++;
     void this.parts.journal.appendOrWarn("mode", { mode: this.#mode }).then(() => this.#unsavedModes--);
     this.show();
+    for (const listener of this.#modeListeners) listener();
+  }
+
+  onModeChange(listener: () => void): Disposable {
+    if (this.parent) return this.parent.onModeChange(listener);
+    this.#modeListeners.add(listener);
+    return { [Symbol.dispose]: () => void this.#modeListeners.delete(listener) };
   }
 
   async setModel(value: unknown): Promise<void> {

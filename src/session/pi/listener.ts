@@ -6,7 +6,7 @@ import type { WriteOptions } from "../../workspace/files.ts";
 import { realPath } from "../../workspace/roots.ts";
 import type { SessionContext } from "../context.ts";
 import { type Feature, toolsOf } from "../feature.ts";
-import { gate } from "../gate.ts";
+import { gate } from "../guard/gate.ts";
 import type { Transcript } from "../transcript/transcript.ts";
 
 /** pi's listener is made before the other parts, so they are looked up only when pi speaks. */
@@ -21,6 +21,7 @@ export function piListener(parts: Parts): PiListener {
       parts.transcript.live(event);
       if (event.type === "message_update") return;
       parts.workplace.observe(event);
+      if (event.type === "tool_execution_end") parts.hider.ended(event.toolCallId);
       parts.turns.observe(event);
       for (const feature of parts.hooks) feature.piEvent?.(event, pi);
     },
@@ -66,7 +67,11 @@ function extensionCalls(parts: Parts): PiListener["calls"] {
       });
     },
     callBegins: ({ id }) => parts.edits.callBegins(id),
-    callEnded: ({ id }) => parts.edits.callEnded(id),
+    async callEnded({ id, ...result }) {
+      const { confinement, edits, hider } = parts;
+      if (await edits.callEnded(id)) hider.forget();
+      return { secrets: hider.valuesFor(id), note: await confinement.ended(id, result) };
+    },
     drawn: (drawing) => parts.transcript.drawn(drawing),
 
     output({ id, text }) {

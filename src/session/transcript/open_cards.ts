@@ -42,7 +42,14 @@ export class OpenCards {
   /** Some providers use the same ids in every message, but a card's id must be its own. */
   readonly #uses = new Map<string, number>();
 
+  /** Takes secrets out of what a live call prints. */
+  hide: (text: string, callId: string) => string = (text) => text;
+
   constructor(private readonly show: (event: SessionEvent) => void, private readonly describer: Describer) {}
+
+  get all(): Card[] {
+    return [...this.#open.values()].map(({ card }) => card);
+  }
 
   get(callId: string): Card | undefined {
     return this.#open.get(callId)?.card;
@@ -112,27 +119,29 @@ export class OpenCards {
     const open = this.#open.get(callId);
     if (!open) return;
     open.streamed = true;
-    if (text) this.show({ type: "output", card: open.card, text });
+    if (text) this.show({ type: "output", card: open.card, text: this.hide(text, callId) });
   }
 
-  progress(callId: string, { content }: Partial<ToolOutcome>): void {
+  progress(callId: string, outcome: Partial<ToolOutcome>): void {
     const open = this.#open.get(callId);
-    if (!open || !content?.length) return;
+    if (!open || !outcome.content?.length) return;
+    const content = this.#shown(outcome.content, callId);
     if (open.card.terminal) this.#catchUp(open, textOf(content), false);
-    else this.update(open.card, { content: blocksOf(content) });
+    else this.update(open.card, { content });
   }
 
   markCancelled(callId?: string): void {
     for (const [id, open] of this.#open) open.cancelled ||= callId === undefined || id === callId;
   }
 
-  finish(callId: string, { content, details, isError }: ToolOutcome): Card | undefined {
+  finish(callId: string, { content: given, details, isError }: ToolOutcome): Card | undefined {
     const open = this.#open.get(callId);
     if (!open) return undefined;
     this.#open.delete(callId);
     const { card } = open;
     // A call that started a task has handed its card over.
     if (card.task) return card;
+    const content = this.#shown(given, callId);
     const status = !isError ? "completed" : open.cancelled ? "cancelled" : "failed";
     if (card.terminal) {
       const text = textOf(content);
@@ -145,7 +154,7 @@ export class OpenCards {
     }
     const changes = card.changes.length > 0 || isError ? card.changes : reportedChanges(card, details);
     // Beside a diff, "the edit succeeded" says nothing.
-    const said = changes.length > 0 && card.kind === "edit" && !isError ? [] : blocksOf(content);
+    const said = changes.length > 0 && card.kind === "edit" && !isError ? [] : content;
     const places = changes.length > 0 && { locations: locationsOf(changes) };
     this.update(card, { status, content: [...said, ...omittedFiles(open.omitted)], changes, ...places });
     return card;
@@ -155,6 +164,12 @@ export class OpenCards {
   abandon(reason: string): Card[] {
     return [...this.#open.keys()].flatMap((id) =>
       this.finish(id, { content: [{ type: "text", text: reason }], isError: true }) ?? []
+    );
+  }
+
+  #shown(content: unknown, callId: string): Block[] {
+    return blocksOf(content).map((block) =>
+      block.type === "text" ? { ...block, text: this.hide(block.text, callId) } : block
     );
   }
 

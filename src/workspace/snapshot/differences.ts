@@ -11,14 +11,14 @@ export interface Uncovered {
   lost?: boolean;
 }
 
-/** `movedIn` marks a new file that is older than the call, and came from no place that is covered. */
+/** `movedIn` marks a new file that is older than the turn, and came from no place that is covered. */
 export type Observed = StateChange & { movedIn?: boolean };
 
 const BATCH = { files: 2000, bytes: 64 * 1024 * 1024 };
 /** A file's time comes from a coarser clock than ours. */
 const CLOCK_SLACK_MS = 50;
 
-/** @param since When the call began. */
+/** @param since When the turn first looked. */
 export async function* contentOf(
   snapshot: Snapshot,
   differences: Difference[],
@@ -50,7 +50,9 @@ export async function* contentOf(
       }
       const after = snapshot.stateOf(entry);
       if (!sameState(before, after)) {
-        yield { path, before, after, movedIn: (!before && wasMovedIn(entry)) || undefined };
+        const inode = old instanceof Repository ? indexed.get(path)?.inode : old.inode;
+        const relinked = (entry.hasTwins && entry.inode !== inode) || undefined;
+        yield { path, before, after, relinked, movedIn: (!before && wasMovedIn(entry)) || undefined };
       }
     }
   }

@@ -4,7 +4,7 @@
  */
 import { Buffer } from "node:buffer";
 import { join, resolve, sep } from "node:path";
-import { listDir, makePrivateDir, stat, writeAtomically } from "../../base/disk.ts";
+import { appendText, listDir, makePrivateDir, stat, writeAtomically } from "../../base/disk.ts";
 import { logFailure } from "../../base/log.ts";
 import type { FileState } from "../file_state.ts";
 import { gitBytes, type GitOptions } from "../git.ts";
@@ -71,6 +71,12 @@ export class Repository {
   has(path: string): boolean {
     const cut = path.lastIndexOf(sep);
     return this.names.get(path.slice(0, cut))?.has(path.slice(cut + 1)) ?? false;
+  }
+
+  /** If its own folder has gone, looks for its blobs in that of another working tree too. */
+  alsoTry(top: string): void {
+    const { folder, shadow } = this.borrowing;
+    if (!stat(folder)) appendText(join(shadow, "objects", "info", "alternates"), `${join(top, ".git", "objects")}\n`);
   }
 
   /** The files that may differ from the index. If Git cannot tell, as when the folder has gone, that is all of them. */
@@ -147,10 +153,11 @@ export class Repository {
 
   /** The files whose blobs are not their bytes. Only the project's own settings can say which those may be. */
   async #notVerbatim(): Promise<string[]> {
-    const { folder } = this.borrowing;
+    const { folder, top } = this.borrowing;
     const having = async (attributes: string[]): Promise<string[]> => {
       const without = `:(exclude,attr:${attributes.map((name) => `!${name}`).join(" ")})`;
-      return split(await text(folder, ["ls-files", "-z", "--", ".", without])).map((name) => this.#pathOf(name));
+      // Below the top, Git looks up the attributes of the wrong paths.
+      return split(await text(top, ["ls-files", "-z", "--", ".", without])).map((name) => resolve(top, name));
     };
     const [marked, autocrlf] = await Promise.all([
       having([...REWRITING, ...LINE_ENDS]),

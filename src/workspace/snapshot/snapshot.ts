@@ -23,6 +23,7 @@ export interface Entry {
   place?: Place;
   inode?: number;
   born?: number;
+  hasTwins?: boolean;
   /** Why its content is not kept. */
   gap?: string;
 }
@@ -44,6 +45,10 @@ const NOTHING: Entry = { stamp: "gone" };
 /** Deno gives the time of a change in whole seconds, and some file systems in pairs of them. */
 const CLOCK_STEP_MS = 2000;
 const MAX_GROWTH = { bytes: 1024 * 1024 * 1024, entries: 5000 };
+/** A root that was too large may have shrunk. */
+const RETRY_MS = 60_000;
+/** What comes back by itself is no reason to ask about its folder. */
+const LITTER = /^(__pycache__|\.DS_Store)$/;
 const TOO_LARGE = "it is too large";
 
 export class Snapshot implements Disposable {
@@ -55,17 +60,23 @@ export class Snapshot implements Disposable {
   readonly #unsaved = new Map<string, Entry>();
   readonly #repositories = new Map<string, Repository>();
   readonly #copies: ContentFile;
+  readonly #notable = new Set<string>();
+  readonly #takenAt = performance.now();
   #rulesChanged = false;
   #entriesAtFirst = 0;
 
-  /** @param own Folders of Pier's and pi's, which are left out. */
-  constructor(private readonly folder: string, own: string[]) {
+  /**
+   * @param own Folders of Pier's and pi's, which are left out.
+   * @param isNotable Picks by name the paths that `notable` lists.
+   */
+  constructor(private readonly folder: string, own: string[], private readonly isNotable: (name: string) => boolean) {
     this.#copies = new ContentFile(join(makePrivateDir(folder), "copies"), "append");
     this.ignores = new Ignores(join(folder, "git"), own);
   }
 
   /** Whether a new one would be truer or smaller. */
   get isWorn(): boolean {
+    if (this.gaps.size > 0 && performance.now() - this.#takenAt > RETRY_MS) return true;
     return this.#rulesChanged || this.#copies.size > MAX_GROWTH.bytes ||
       this.entries.size > this.#entriesAtFirst + MAX_GROWTH.entries;
   }
@@ -124,7 +135,13 @@ export class Snapshot implements Disposable {
       ignores: this.ignores,
       isKnown: (path) => suspects.has(path) || this.entries.get(path)?.type !== undefined,
       repositoryOf: (folder) => this.#repositoryOf(folder),
-      enterRepository: (folder) => void this.ignores.owners.set(folder, true),
+      enterRepository: (folder) => {
+        // It may be one that we borrow from, under a new name.
+        for (const repository of this.ignores.owners.has(folder) ? [] : this.#repositories.values()) {
+          repository.alsoTry(folder);
+        }
+        this.ignores.owners.set(folder, true);
+      },
     });
     for (const found of added) suspects.set(found.path, found);
     return [...suspects.values()].flatMap((found) => this.#note(found) ?? []);
@@ -145,6 +162,10 @@ export class Snapshot implements Disposable {
     return files.flatMap((found) => this.#note(found, { force: true }) ?? []);
   }
 
+  notable(): string[] {
+    return [...this.#notable].filter((path) => this.entries.get(path)?.type ?? !this.entries.has(path));
+  }
+
   stateOf({ type, mode, place }: Entry): FileState {
     return type && { type, mode, bytes: (place && this.#copies.read(place)) ?? new Uint8Array() };
   }
@@ -155,7 +176,9 @@ export class Snapshot implements Disposable {
     const { info } = look(path);
     if (info?.isFile && info.size > LIMITS.fileBytes) return GAPS.large;
     if (info?.isDirectory && this.entries.has(path)) {
-      return this.entries.entries().find(([inner, { gap }]) => gap && isWithin(path, inner))?.[1].gap;
+      return this.entries.entries().find(([inner, { gap }]) =>
+        gap && isWithin(path, inner) && !LITTER.test(basename(inner))
+      )?.[1].gap;
     }
     if (this.entries.get(path)?.type || this.#holderOf(path)) return this.entries.get(path)?.gap;
     // It is new, so it is covered unless it, or a folder on the way to it, is left out.
@@ -176,19 +199,28 @@ export class Snapshot implements Disposable {
       if (this.ignores.owners.has(folder)) return;
       const borrowed = await Repository.borrow(folder, join(this.folder, `git-${crypto.randomUUID()}`));
       this.ignores.owners.set(folder, borrowed !== undefined);
-      if (borrowed) this.#repositories.set(folder, borrowed.repository);
-      if (borrowed) dirty.push(borrowed.dirty);
+      if (!borrowed) return;
+      this.#repositories.set(folder, borrowed.repository);
+      dirty.push(borrowed.dirty);
+      for (const [parent, names] of borrowed.repository.names) {
+        for (const name of names) if (this.isNotable(name)) this.#notable.add(join(parent, name));
+      }
     };
     const top = look(root);
     await borrow(root);
-    const found = await walk([root], {
+    const guide = {
       ignores: this.ignores,
       isKnown: () => false,
-      repositoryOf: (folder) => this.#repositoryOf(folder),
+      repositoryOf: (folder: string) => this.#repositoryOf(folder),
       enterRepository: borrow,
-    });
+    };
+    const isCrowded = (found: Found[]): boolean => found.some(({ gap }) => gap === GAPS.crowded);
+    const all = await walk([root], guide);
+    // What a repository holds costs nothing, however much lies beside it.
+    const hasRepository = this.#repositories.has(root);
+    const found = isCrowded(all) && hasRepository ? await walk([root], { ...guide, trackedOnly: true }) : all;
     const changed = (await Promise.all(dirty)).flat().filter((path) => this.#holderOf(path));
-    if (!found.some(({ gap }) => gap === GAPS.crowded)) return [top, ...found, ...changed.map(look)];
+    if (hasRepository || !isCrowded(found)) return [top, ...found, ...changed.map(look)];
     for (const folder of this.ignores.owners.keys().filter((folder) => isWithin(root, folder))) {
       this.ignores.owners.delete(folder);
       this.#repositories.delete(folder);
@@ -201,6 +233,7 @@ export class Snapshot implements Disposable {
     const after = info ? this.#entryFor(path, info, gap ?? (force ? undefined : this.#gapOf(path))) : NOTHING;
     this.entries.set(path, after);
     this.#unsaved.set(path, after);
+    if (this.isNotable(basename(path))) this.#notable.add(path);
 
     const before = known ?? holder ?? NOTHING;
     if (!(before instanceof Repository) && isAlike(path, before, after)) return undefined;
@@ -213,12 +246,18 @@ export class Snapshot implements Disposable {
     const facts = { type, stamp: stampOf(path, info), inode: info.ino ?? 0, born: info.birthtime?.getTime() } as const;
     if (gap || (info.isFile && info.size > LIMITS.fileBytes)) return { ...facts, gap: gap ?? GAPS.large };
     const recent = Date.now() - ((info.ctime ?? info.mtime)?.getTime() ?? 0) < CLOCK_STEP_MS || undefined;
-    if (type === "folder") return { ...facts, recent };
+    if (type === "folder") return { ...facts, recent, mode: readState(path, info)?.mode };
     const state = unlessThrown(() => readState(path, info));
     if (!state) return { ...facts, gap: GAPS.unreadable };
     const known = this.entries.get(path);
     const isSame = known?.place && sameState(this.stateOf(known), state);
-    return { ...facts, recent, mode: state.mode, place: isSame ? known.place : this.#copies.append(state.bytes) };
+    return {
+      ...facts,
+      recent,
+      hasTwins: (info.nlink ?? 1) > 1 || undefined,
+      mode: state.mode,
+      place: isSame ? known.place : this.#copies.append(state.bytes),
+    };
   }
 
   /** A file that was too large or unreadable is looked at again. */

@@ -24,6 +24,8 @@ export interface Found {
 
 interface Guide {
   ignores: Ignores;
+  /** Folders that no repository tracks are left out. */
+  trackedOnly?: boolean;
   isKnown(path: string): boolean;
   repositoryOf(folder: string): Repository | undefined;
   /** Called before the names in a folder with a `.git` are looked at. */
@@ -66,6 +68,7 @@ export async function walk(folders: string[], guide: Guide): Promise<Found[]> {
     const weigh = (path: string): Found => {
       const { info } = look(path);
       if (ignored.has(path)) return { path, info, gap: GAPS.ignored };
+      if (guide.trackedOnly && info?.isDirectory) return { path, info, gap: GAPS.crowded };
       spent.files++;
       if (info?.isFile && info.size <= LIMITS.fileBytes) spent.bytes += info.size;
       return { path, info, gap: isOver() ? GAPS.crowded : undefined };

@@ -1,16 +1,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { calls } from "../../tasks/scripted_model.ts";
+
+import { attempt } from "../support/attempts.ts";
 import { chooses, NOTICES } from "../support/editor.ts";
 import { ROOT, scenario } from "../support/world.ts";
-
-/** Has the model make a call, and says what became of it. */
-async function attempt(world, thread, name, input) {
-  const asked = thread.editor.questions.length;
-  world.model.says(calls(name, input));
-  await thread.prompt("Go");
-  return thread.editor.questions.length > asked ? "ask" : thread.cards.at(-1).status === "completed" ? "run" : "refuse";
-}
 
 const UNKNOWN_TOOL =
   `(pi) => pi.registerTool({ name: "deploy", label: "deploy", description: "Deploys", parameters: { type: "object" }, execute: async () => ({ content: [] }) })`;
@@ -42,14 +35,14 @@ scenario("each mode runs, asks and refuses as the manual says", {
       "standard": "run run ask ask ask ask ask",
       "strict": "ask ask ask ask ask ask ask",
       "read-only": "run run refuse ask refuse refuse refuse",
-      "plan": "run run refuse ask refuse refuse refuse",
+      "plan": "run run refuse ask refuse refuse ask",
       "full-access": "run run run run run run run",
     })
   ) {
     assert.deepEqual([world.read(outside), world.exists("c")], ["secret", false]);
     await thread.request("session/set_mode", { modeId });
     const results = [];
-    for (const [name, input] of attempts) results.push(await attempt(world, thread, name, input));
+    for (const [name, input] of attempts) results.push(await attempt(thread, name, input));
     assert.equal(results.join(" "), expected, modeId);
   }
   assert.equal(thread.updates("current_mode_update").at(-1).currentModeId, "full-access");
@@ -83,22 +76,22 @@ scenario("a path is judged by where it leads", async (world) => {
       ".pi-acp.yaml",
     ]
   ) {
-    assert.equal(await attempt(world, thread, "write", { path, content: "x" }), "ask", path);
+    assert.equal(await attempt(thread, "write", { path, content: "x" }), "ask", path);
   }
-  assert.equal(await attempt(world, thread, "read", { path: "it's" }), "ask");
-  assert.equal(await attempt(world, thread, "bash", { command: "ls link/.." }), "ask");
-  assert.equal(await attempt(world, thread, "read", { path: join(world.agentDir, "models.json") }), "ask");
+  assert.equal(await attempt(thread, "read", { path: "it's" }), "ask");
+  assert.equal(await attempt(thread, "bash", { command: "ls link/.." }), "ask");
+  assert.equal(await attempt(thread, "read", { path: join(world.agentDir, "models.json") }), "ask");
   for (const path of ["sub/../ok.txt", ".github/ci.yml", join(world.tmp, "extra.txt")]) {
-    assert.equal(await attempt(world, thread, "write", { path, content: "x" }), "run", path);
+    assert.equal(await attempt(thread, "write", { path, content: "x" }), "run", path);
   }
   assert.ok(world.modelSaw().includes(world.tmp), "the model is told of the additional directory");
   const docs = world.modelSaw().match(/Additional docs: (\S+?)\\n/)[1];
   for (const path of [join(world.agentDir, "skills", "tidy", "SKILL.md"), join(docs, "rpc.md")]) {
-    assert.equal(await attempt(world, thread, "read", { path }), "run", path);
+    assert.equal(await attempt(thread, "read", { path }), "run", path);
   }
-  await attempt(world, thread, "bash", { command: `cat ${join(docs, "extensions.md")}` });
+  await attempt(thread, "bash", { command: `cat ${join(docs, "extensions.md")}` });
   assert.equal(
-    await attempt(world, thread, "read", { path: world.modelSaw().match(/Full output: (\S+?)\]/)[1] }),
+    await attempt(thread, "read", { path: world.modelSaw().match(/Full output: (\S+?)\]/)[1] }),
     "run",
   );
 });
@@ -108,8 +101,8 @@ scenario("a request shows the proposed diff or the command, with one option of e
 }, async (world) => {
   const thread = await world.open({ args: ["--permission-mode", "standard"] });
   thread.editor.answers("made-up");
-  await attempt(world, thread, "edit", { path: "a.txt", edits: [{ oldText: "two", newText: "2" }] });
-  await attempt(world, thread, "bash", { command: "rm a.txt" });
+  await attempt(thread, "edit", { path: "a.txt", edits: [{ oldText: "two", newText: "2" }] });
+  await attempt(thread, "bash", { command: "rm a.txt" });
   const [edit, command] = thread.editor.questions;
   assert.deepEqual(edit.toolCall.content, [{
     type: "diff",
@@ -129,15 +122,15 @@ scenario('"always" lasts for this project, and covers only what was asked', asyn
   const standard = { args: ["--permission-mode", "standard"] };
   const first = await world.open(standard);
   first.editor.answers("allow_always");
-  await attempt(world, first, "bash", { command: "git init -q" });
-  await attempt(world, first, "write", { path: "../out.txt", content: "x" });
-  assert.deepEqual(world.filesIn(world.cwd).filter((path) => !path.includes(".git")), []);
+  await attempt(first, "bash", { command: "git init -q" });
+  await attempt(first, "write", { path: "first.txt", content: "x" });
+  assert.deepEqual(world.filesIn(world.cwd).filter((path) => !path.includes(".git")), [world.path("first.txt")]);
 
   const thread = await world.open(standard);
   thread.editor.answers("reject_once");
   for (
     const [name, input, expected] of [
-      ["bash", { command: "git init -q sub && ls" }, "run"],
+      ["bash", { command: "git init -q 2>&1 && ls" }, "run"],
       ["write", { path: "in.txt", content: "x" }, "run"],
       ["write", { path: "../out.txt", content: "y" }, "ask"],
       ["bash", { command: "git gc" }, "ask"],
@@ -145,20 +138,20 @@ scenario('"always" lasts for this project, and covers only what was asked', asyn
       ["bash", { command: "git init $(touch x)" }, "ask"],
       ["bash", { command: "git init ../elsewhere" }, "ask"],
     ]
-  ) assert.equal(await attempt(world, thread, name, input), expected, JSON.stringify(input));
+  ) assert.equal(await attempt(thread, name, input), expected, JSON.stringify(input));
 
   const other = await thread.editor.newSession({ cwd: world.tmp });
-  assert.equal(await attempt(world, other, "bash", { command: "git init -q" }), "ask");
-  assert.match(await thread.ask("/approvals"), /1\. `command git init …`\n2\. `tool write`/);
+  assert.equal(await attempt(other, "bash", { command: "git init -q" }), "ask");
+  assert.match(await thread.ask("/approvals"), /1\. `command git init -q`\n2\. `tool write`/);
   await thread.ask("/approvals forget 2");
-  assert.equal(await attempt(world, thread, "write", { path: "in.txt", content: "x" }), "ask");
+  assert.equal(await attempt(thread, "write", { path: "in.txt", content: "x" }), "ask");
 });
 
 scenario("a stricter mode applies to a question that is already open", async (world) => {
   const thread = await world.open();
   thread.editor.handlers["session/request_permission"] = () =>
     thread.set("mode", "read-only").then(() => chooses("allow_once"));
-  await attempt(world, thread, "bash", { command: "touch x" });
+  await attempt(thread, "bash", { command: "touch x" });
   assert.equal(world.exists("x"), false);
 });
 
@@ -170,7 +163,7 @@ scenario("a call that a tool makes is asked about too", { extensions: { caller: 
   const thread = await world.open();
   thread.editor.handlers["session/request_permission"] = ({ toolCall }) =>
     chooses(toolCall.title === "outer" ? "allow_once" : "reject_once");
-  await attempt(world, thread, "outer", {});
+  await attempt(thread, "outer", {});
   assert.deepEqual(thread.cards.map(({ title, status }) => [title, status]), [["outer", "completed"], [
     "touch nested",
     "failed",

@@ -1,24 +1,26 @@
 /** Keeps each change that the agent makes: on its card, and for the `/undo` of this session and of those above it. @module */
 import { dirname } from "node:path";
-import { Failure, messageOf } from "../base/failure.ts";
-import { logFailure } from "../base/log.ts";
-import { ChangeWriter } from "../history/change_store.ts";
-import { CheckpointWriter, copyCheckpoints } from "../history/checkpoint_store.ts";
-import type { SessionFolders } from "../history/folders.ts";
-import type { FileChange } from "../workspace/changes.ts";
-import { fileOf, readState } from "../workspace/file_state.ts";
-import type { Promised } from "../workspace/files.ts";
-import { exists, realPath } from "../workspace/roots.ts";
-import { Checkpoints, type Origin, type Work } from "./checkpoints.ts";
-import type { Output } from "./output/output.ts";
-import type { Journal } from "./pi/journal.ts";
-import { shownFiles } from "./transcript/changed_files.ts";
-import type { OpenCards } from "./transcript/open_cards.ts";
-import type { TurnQueue } from "./turn/queue.ts";
-import type { Workplace } from "./workplace.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
+import { logFailure } from "../../base/log.ts";
+import { ChangeWriter } from "../../history/change_store.ts";
+import { CheckpointWriter, copyCheckpoints } from "../../history/checkpoint_store.ts";
+import type { SessionFolders } from "../../history/folders.ts";
+import type { FileChange } from "../../workspace/changes.ts";
+import { fileOf, readState } from "../../workspace/file_state.ts";
+import type { Promised } from "../../workspace/files.ts";
+import { exists, realPath } from "../../workspace/roots.ts";
+import type { Output } from "../output/output.ts";
+import type { Journal } from "../pi/journal.ts";
+import { shownFiles } from "../transcript/changed_files.ts";
+import type { OpenCards } from "../transcript/open_cards.ts";
+import type { TurnQueue } from "../turn/queue.ts";
+import type { Workplace } from "../workplace.ts";
+import { Checkpoints, type Work } from "./checkpoints.ts";
+import type { Warden } from "./take_back.ts";
 
 interface Parts {
   cards: OpenCards;
+  confinement: { wardenOf(callId: string): Warden | undefined };
   folders: SessionFolders;
   journal: Journal;
   out: Output;
@@ -80,19 +82,21 @@ export class Edits {
     await this.checkpoints.begin(work);
   }
 
-  /** With no id, for every call. */
-  async callEnded(callId?: string): Promise<void> {
+  /** With no id, for every call. Says whether there was any. */
+  async callEnded(callId?: string): Promise<boolean> {
     const ended = [...this.#calls].filter(([id]) => id === (callId ?? id));
     for (const [id] of ended) this.#calls.delete(id);
     await Promise.all(ended.map(([, work]) => this.checkpoints.end(work)));
+    return ended.length > 0;
   }
 
   /** What takes the changes of a call, or of a background command that it started. */
-  work(toolCallId?: string, turn: string = this.parts.turns.latestId): Work {
+  work(toolCallId?: string, { turn = this.parts.turns.latestId, callId = toolCallId ?? "" } = {}): Work {
     const top = this.#chain[this.#chain.length - 1];
-    const origin: Origin = top === this ? { turn, toolCallId } : { turn: top.parts.turns.latestId };
+    const origin = top === this ? { turn, toolCallId } : { turn: top.parts.turns.latestId };
     return {
       origin,
+      warden: this.parts.confinement.wardenOf(callId),
       record: async (checkpoint, { unsure }) => {
         const { id, sideFolder, index: { files, uncovered } } = checkpoint;
         const count = files.length + uncovered.filter(({ lost }) => lost).length;

@@ -1,0 +1,249 @@
+/** Says what each command of a line would do, as facts for `judge`. @module */
+import { basename, dirname, extname, isAbsolute, join, sep } from "node:path";
+import { stat } from "../../base/disk.ts";
+import { unlessThrown } from "../../base/failure.ts";
+import { commandLine } from "../../base/text.ts";
+import { isProtectedName } from "../../workspace/protected.ts";
+import { exists, isWithin, nativeDrive, realPath } from "../../workspace/roots.ts";
+import type { Shows, Target, Territory } from "../territory.ts";
+import { pathsIn, withoutGitPrefix } from "./arguments.ts";
+import { type Invocation, parseLine } from "./command_line.ts";
+import { needOf } from "./needs.ts";
+import { readingOf } from "./readers.ts";
+import { shapeOf } from "./shapes.ts";
+import type { Known } from "./words.ts";
+import { type How, type Writing, writingOf } from "./writers.ts";
+
+export interface CommandLine {
+  line: string;
+  parts: Part[];
+  /** False if the line does more than its parts say. */
+  whole: boolean;
+  /** Whether Pier starts it, and so can put it in the sandbox. */
+  confinable: boolean;
+  /** Why it plainly cannot work there. */
+  need?: string;
+  /** The model's reason, if it has asked to run it outside. */
+  request?: string;
+}
+
+/** One command, or one redirect. */
+export interface Part {
+  effect: "read" | "edit" | "other";
+  words: Known[];
+  cwd: Known;
+  /** The command without its path and Git's own options, and each that it may launch. */
+  forms: Known[][];
+  /** For a program that is not understood, every path that it names. */
+  reads: Target[];
+  writes: Written[];
+  /** What "always" remembers. Without one, only the exact line can be. */
+  shape?: string;
+  /** What a rule that allows it must match. */
+  text?: string;
+  /** Set by `examine`: a program that Git's settings name, and the scripts that have changed since it was approved. */
+  gitRuns?: string;
+  rewritten?: string[];
+}
+
+export type Written = Target & {
+  how: How;
+  /** Set by `examine`: why it could not be undone, and whether something that is there now would be lost. */
+  gap?: string;
+  loses?: boolean;
+};
+
+const LAUNCHERS =
+  /^(sudo|doas|env|xargs|exec|command|builtin|nohup|nice|time|timeout|watch|setsid|stdbuf|find|npx|bunx|uvx)$/;
+const LAUNCHING = /^(npm|pnpm|yarn|uv|poetry|bundle) (exec|run|dlx)$/;
+const SHELLS = /^(ba|z|da|k)?sh$/;
+const HARMLESS_SETTING = /^(LC_\w+|LANG|TZ|NO_COLOR|FORCE_COLOR)=[\w.-]*$/;
+const DEVICES = /^\/dev\/(null|zero|stdin|stdout|stderr|urandom|fd\/\d)$/;
+const MAX_NESTING = 3;
+
+/** @param options.elsewhere It runs in a terminal that is not ours, which may be in any folder. */
+export function commandLineOf(
+  territory: Territory,
+  shell: string,
+  line: string,
+  { elsewhere = false } = {},
+): CommandLine {
+  const { invocations, whole, jobs } = parseLine(shell, line, territory.roots.real[0], !territory.remote);
+  const describer = new Describer(territory, shell, elsewhere);
+  const parts = invocations.flatMap((invocation) => describer.partsOf(invocation));
+  const forms = parts.flatMap((part) => part.effect === "other" ? part.forms : []);
+  const removesUnknown = forms.some((form) =>
+    form[0] === "rm" && (form.includes(undefined) || form.every((word, index) => index === 0 || word?.[0] === "-"))
+  );
+  const need = needOf(forms.map((form) => form.join(" ")), jobs !== undefined) ??
+    (removesUnknown ? "it removes files that cannot be told beforehand" : undefined) ??
+    (jobs === "left" && /&\s*(disown\s*)?$/.test(line) ? "it leaves a job running" : undefined);
+  return { line, parts, whole, need, confinable: shell === "bash" && !elsewhere && !territory.remote };
+}
+
+class Describer {
+  /** Where earlier commands of the line put folders or links, through which a later path may lead anywhere. */
+  readonly #unforeseen: string[] = [];
+
+  constructor(
+    private readonly territory: Territory,
+    private readonly shell: string,
+    private readonly elsewhere: boolean,
+  ) {}
+
+  partsOf(invocation: Invocation, depth = 0): Part[] {
+    const { words, cwd, redirects } = invocation;
+    const script = depth < MAX_NESTING ? scriptIn(words) : undefined;
+    const inner = script === undefined ? [] : parseLine("bash", script, cwd, !this.territory.remote).invocations;
+    return [
+      ...redirects.flatMap(({ path, how }) => DEVICES.test(path ?? "") ? [] : this.#redirect(path, how, cwd)),
+      ...words.length > 0 ? [this.#command(invocation)] : [],
+      ...inner.flatMap((nested) => this.partsOf(nested, depth + 1)),
+    ];
+  }
+
+  #redirect(path: Known, how: "reads" | How, cwd: Known): Part {
+    const part: Part = { effect: "other", words: [], cwd, forms: [], reads: [], writes: [] };
+    if (path === undefined || !(cwd || isAbsolute(path))) return part;
+    const target = this.#locate(path, cwd ?? sep);
+    const sign = how === "reads" ? "<" : ">";
+    const shape = `${sign} ${isOrdinary(target, how) ? "<files>" : this.#display(target)}`;
+    const effect = this.#isUnforeseen(target) || this.elsewhere ? "other" : how === "reads" ? "read" : "edit";
+    const facts = how === "reads" ? { reads: [target] } : { writes: [{ ...target, how }] };
+    return { ...part, ...facts, effect, shape: effect === "other" ? undefined : shape };
+  }
+
+  #command({ words: given, cwd: start, settings: allSettings }: Invocation): Part {
+    const { words, folders } = withoutGitPrefix(given);
+    const cwd = folders.reduce((from, to) => from && to && this.#locate(to, from).real, start);
+    const settings = allSettings.filter((setting) => !HARMLESS_SETTING.test(setting ?? ""));
+    const known = words.filter((word) => word !== undefined);
+    const part: Part = { effect: "other", words, cwd, forms: formsOf(words), reads: [], writes: [] };
+    if (!cwd) return part;
+
+    const isPlain = known.length === words.length && settings.length === 0 && !this.elsewhere;
+    const here = this.territory.locate(realPath(cwd), words[0] === "git" ? "content" : "names");
+    const reading = isPlain ? readingOf(known) : undefined;
+    const writing = this.shell === "bash" && words[0]
+      ? writingOf(known, (path) => this.#stat(path, cwd)?.isDirectory)
+      : undefined;
+    if (reading) {
+      const paths = reading.paths.filter((path) => !DEVICES.test(path));
+      part.reads = [...words[0] === "cd" ? [] : [here], ...paths.map((path) => this.#locate(path, cwd, reading.shows))];
+    } else if (writing) {
+      part.reads = writing.reads.map((path) => this.#locate(path, cwd, "tree"));
+      part.writes = writing.writes.filter(({ path }) => !DEVICES.test(path)).map(({ path, how }) => ({
+        ...this.#locate(path, cwd),
+        how,
+      }));
+    } else {
+      part.reads = [here, ...this.#named([...settings, ...words.slice(1)], cwd)];
+    }
+    const targets = [...part.reads, ...part.writes];
+    const isUnderstood = isPlain && !writing?.doubtful && !targets.some((target) => this.#isUnforeseen(target)) &&
+      // A later glob would take such a file for an option.
+      !part.writes.some(({ path }) => basename(path).startsWith("-"));
+    if (isUnderstood && (reading || writing)) part.effect = reading ? "read" : "edit";
+    if (writing) this.#foresee(writing, part, cwd);
+
+    const isUsual = part.reads.every((target) => isOrdinary(target, "reads")) &&
+      part.writes.every((target) => isOrdinary(target, target.how));
+    const verb = writing?.verb ?? known.slice(0, words[0] === "git" ? 2 : 1);
+    const files = part.effect === "other" ? undefined : isUsual ? "<files>" : this.#newFiles(part);
+    const shape = files ? `${verb.join(" ")} ${files}` : this.#exactShape(part, settings, !isUsual);
+    return {
+      ...part,
+      shape,
+      text: known.length === words.length && !settings.includes(undefined)
+        ? [...settings, ...known].join(" ")
+        : undefined,
+    };
+  }
+
+  /** A copy of one of the project's files under a new name replaces nothing, so only its folder and its kind count. */
+  #newFiles({ words, reads, writes }: Part): string | undefined {
+    const [copy] = writes.filter(({ how }) => how === "writes");
+    const isPlainCopy = words[0] === "cp" && words.length === 3 && isOrdinary(reads[0], "reads") && copy;
+    if (!isPlainCopy || !extname(copy.real) || exists(copy.real) || isProtectedName(basename(copy.real))) {
+      return undefined;
+    }
+    return `<files> <a new ${join(dirname(copy.real), `*${extname(copy.real)}`)}>`;
+  }
+
+  #exactShape({ words, cwd = "" }: Part, settings: Known[], exactly: boolean): string | undefined {
+    const { roots } = this.territory;
+    // A `cd` makes no difference, except to what a path means.
+    const isPath = (word: string): boolean => /^\.\.?$|\/|^[\w-]+\.\w+$/.test(word) || words[0] === "rm";
+    const spell = (word: string): string =>
+      isPath(word) && !/^-|:\/\//.test(word) && this.#stat(word, cwd) ? this.#display(this.#locate(word, cwd)) : word;
+    const shape = shapeOf(words, spell, exactly);
+    if (shape === undefined || !settings.every((setting) => setting !== undefined)) return undefined;
+    const placeMatters = !roots.contains(cwd) ||
+      (cwd !== roots.real[0] && (/^(git clean|\.\.?\/(?!gradlew|mvnw)|rm |mv |cp |find )/.test(shape)));
+    const place = placeMatters ? [`cd ${commandLine([roots.display(roots.respell(cwd))], "linux")} &&`] : [];
+    return [...place, ...settings.map((setting) => commandLine([setting], "linux")), shape].join(" ");
+  }
+
+  /** The words that are, or could soon be, paths. */
+  #named(args: Known[], cwd: string): Target[] {
+    const candidates = args.flatMap((arg) => arg === undefined || arg.includes("\n") ? [] : pathsIn(arg));
+    return candidates.filter((path) => !DEVICES.test(path) && path !== "/").map((path) => this.#locate(path, cwd))
+      .filter(({ real, readable }) => exists(real) || (!readable && dirname(real) !== sep && exists(dirname(real))));
+  }
+
+  #foresee({ reads }: Writing, { words, writes }: Part, cwd: string): void {
+    const movesMore = words[0] !== "sed" &&
+      reads.some((path) => unlessThrown(() => !Deno.lstatSync(this.#absolute(path, cwd)).isFile));
+    if (movesMore) this.#unforeseen.push(...writes.filter(({ how }) => how === "writes").map(({ real }) => real));
+  }
+
+  #isUnforeseen({ real }: Target): boolean {
+    return this.#unforeseen.some((folder) => isWithin(folder, real));
+  }
+
+  #stat(path: string, cwd: string): Deno.FileInfo | undefined {
+    return unlessThrown(() => stat(this.#absolute(path, cwd)));
+  }
+
+  #locate(path: string, cwd: string, shows?: Shows): Target {
+    return this.territory.locate(this.#absolute(path, cwd), shows);
+  }
+
+  /** Not normalised, since the system takes `..` from where a link leads. */
+  #absolute(spelled: string, cwd: string): string {
+    const path = this.shell === "bash" ? nativeDrive(spelled) : spelled;
+    return isAbsolute(path) ? path : `${cwd}${sep}${path}`;
+  }
+
+  #display({ real }: Target): string {
+    const { roots } = this.territory;
+    return roots.display(roots.respell(real));
+  }
+}
+
+function isOrdinary({ readable, editable, secret }: Target, how: "reads" | How): boolean {
+  return how === "reads" ? readable && !secret : editable;
+}
+
+function formsOf(command: Known[]): Known[][] {
+  const plain = ([program, ...args]: Known[]): Known[] => {
+    const name = program && basename(program).replace(/\.exe$/, "");
+    // Git's own options come before its subcommand.
+    while (name === "git" && args[0]?.startsWith("-")) {
+      args.splice(0, /^(-[cC]|--git-dir|--work-tree)$/.test(args[0]) ? 2 : 1);
+    }
+    return [name, ...args];
+  };
+  const first = plain(command);
+  const launches = LAUNCHERS.test(first[0] ?? "") || LAUNCHING.test(first.slice(0, 2).join(" "));
+  const launched = launches ? command.slice(1, 50).map((_, index) => plain(command.slice(index + 1))) : [];
+  return [first, ...launched];
+}
+
+/** The text that `sh -c` or `eval` is to run. */
+function scriptIn(command: Known[]): Known {
+  if (command[0] === "eval") return command.includes(undefined) ? undefined : command.slice(1).join(" ");
+  const shell = formsOf(command).find(([program]) => SHELLS.test(program ?? "")) ?? [];
+  const flag = shell.findIndex((word) => /^-[a-z]*c$/.test(word ?? ""));
+  return flag === -1 ? undefined : shell[flag + 1];
+}
