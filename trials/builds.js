@@ -33,6 +33,7 @@ async function sh(world, line) {
 }
 
 async function seconds(thread, command) {
+  thread.editor.patienceMs = LIMIT_MS;
   const [start, cards] = [performance.now(), thread.cards.length];
   assert.equal(await attempt(thread, command), "run", command);
   assert.equal(thread.cards[cards].status, "completed", `${command}\n${toldModel(thread)}`);

@@ -49,7 +49,7 @@ for (const [form, setUp] of Object.entries(FORMS)) {
       await thread.prompt("Go");
       await thread.prompt("!env -0 > typed");
 
-      const { PATH: _, ...given } = { ...world.env, ...env };
+      const { PATH: _path, PI_ACP_SANDBOX: _own, ...given } = { ...world.env, ...env };
       for (const route of ["plain", "interactive", "background", "typed"]) {
         const got = Object.fromEntries(world.read(route).split("\0").map((pair) => pair.split(/=(.*)/s, 2)));
         assert.deepEqual(Object.fromEntries(Object.keys(given).map((name) => [name, got[name]])), given, route);

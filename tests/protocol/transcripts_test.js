@@ -21,7 +21,7 @@ const REPORT = withAir({ agentFileChangeReportRequest: { version: 1, requestId: 
 async function converse(world, thread) {
   const entries = [{ content: "Fix it", status: "in_progress" }];
   world.model.says({ thinking: "Hm", text: "Looking", ...calls("read", { path: "a.txt" }) }, edit("a.txt", "two", "2"));
-  world.model.says(calls("bash", { command: "echo out; exit 3" }), { text: "Done" });
+  world.model.says(calls("bash", { command: "sh -c 'echo out; exit 3'" }), { text: "Done" });
   await thread.prompt("Fix a.txt", REPORT);
 
   world.model.says({ error: { status: 429, message: "Slow down" } });

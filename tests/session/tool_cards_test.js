@@ -162,7 +162,7 @@ scenario("a call that is cancelled as soon as that is offered does not run on", 
   const thread = await world.open({ version: 2 });
   // pi passes every call of a message through the gate before it runs any, so the question holds the first one back.
   thread.editor.handlers["session/request_permission"] = async () => {
-    if (thread.editor.questions.length === 2) await thread.request("tool_call/cancel", { toolCallId: "first" });
+    await thread.request("tool_call/cancel", { toolCallId: "first" });
     return { outcome: { outcome: "selected", optionId: "allow_once" } };
   };
   const shell = (id, command) => ({ id, name: "bash", input: { command } });

@@ -1,8 +1,6 @@
 /** Raw JSON-RPC to a child process, with every frame kept and any condition on them awaitable. */
 import { lineSplitter } from "../../src/base/lines.ts";
 
-const PATIENCE_MS = 45_000;
-
 export type Json = Record<string, unknown>;
 export type Truthy<T> = Exclude<T, false | 0 | "" | null | undefined>;
 
@@ -25,6 +23,7 @@ interface Waiting {
 }
 
 export class Connection {
+  patienceMs = 45_000;
   readonly child: Deno.ChildProcess;
   readonly exited: Promise<Deno.CommandStatus>;
   status?: Deno.CommandStatus;
@@ -116,7 +115,7 @@ export class Connection {
     const timer = setTimeout(() => {
       console.error(this.frames.slice(-8).map((frame) => JSON.stringify(frame).slice(0, 400)).join("\n"));
       reject(error);
-    }, PATIENCE_MS);
+    }, this.patienceMs);
     const result = Promise.race([promise, late]).finally(() => clearTimeout(timer));
     result.catch(() => {});
     return result;

@@ -45,11 +45,18 @@ const adding = (env: Environment, name: string, option: string): Environment => 
 
 const REMEDIES: Record<string, Remedy> = {
   "every program": { env: ({ scratch }) => ({ TMPDIR: scratch }) },
-  // It ignores TMPDIR. Mockito cannot attach its agent without a socket, so that is loaded beforehand.
   java: {
     env: ({ env, scratch }) => {
       const agent = byteBuddyAgent(env);
-      return adding(env, "JAVA_TOOL_OPTIONS", `"-Djava.io.tmpdir=${scratch}"${agent ? ` "-javaagent:${agent}"` : ""}`);
+      const options = [
+        // It ignores TMPDIR.
+        `-Djava.io.tmpdir=${scratch}`,
+        // Kotlin's compiler keeps the files of its daemon in the home folder.
+        `-Dkotlin.daemon.options=runFilesPath=${join(scratch, ".kotlin")}`,
+        // Mockito cannot attach its agent without a socket, so that is loaded beforehand.
+        ...agent ? [`-javaagent:${agent}`] : [],
+      ];
+      return adding(env, "JAVA_TOOL_OPTIONS", options.map((option) => `"${option}"`).join(" "));
     },
   },
   // A daemon outside may hold the locks in the project's own cache, and could not be asked to let go.
@@ -62,7 +69,7 @@ const REMEDIES: Record<string, Remedy> = {
       return { GRADLE_USER_HOME: own, GRADLE_RO_DEP_CACHE: join(shared, "caches") };
     },
   },
-  kotlin: { cache: () => home(".local", "share", "kotlin") },
+
   maven: {
     cache: () => home(".m2"),
     // Maven before 3.9 ignores this variable, and builds from a repository that it cannot write.
