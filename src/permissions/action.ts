@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { type GatedCall, type Input, SHELL_TOOLS } from "../channel/protocol.ts";
 import { exists, spellings } from "../workspace/roots.ts";
 import { type CommandLine, commandLineOf } from "./commands/parts.ts";
-import type { Shows, Target, Territory } from "./territory.ts";
+import type { Target, Territory } from "./territory.ts";
 
 export interface Action {
   tool: string;
@@ -37,7 +37,11 @@ export function actionOf(territory: Territory, { name, input, builtin, readOnlyH
   }
   if (READING_TOOLS.includes(name)) return readAction(territory, name, input);
   if (EDITING_TOOLS.includes(name) && typeof input.path === "string") {
-    return { tool: name, effect: "edit", paths: meanings(territory, input.path, "names") };
+    return {
+      tool: name,
+      effect: "edit",
+      paths: meanings(territory, input.path).map((path) => territory.locateWritten(path)),
+    };
   }
   const reads = readOnlyHint || (builtin && DISPATCHING_TOOLS.includes(name));
   return plainAction(name, reads ? "read" : "unknown");
@@ -50,7 +54,9 @@ export function plainAction(tool: string, effect: Action["effect"]): Action {
 
 export function readAction(territory: Territory, tool: string, input: Input): Action {
   const shows = tool === "grep" ? "tree" : tool === "ls" || tool === "find" ? "names" : "content";
-  const paths = meanings(territory, typeof input.path === "string" ? input.path : ".", shows);
+  const paths = meanings(territory, typeof input.path === "string" ? input.path : ".").map((path) =>
+    territory.locate(path, shows)
+  );
   // A pattern can name a folder too.
   const unbounded = [input.glob, tool === "find" && input.pattern].some((glob) =>
     typeof glob === "string" && /(^|[\\/])\.\.([\\/]|$)/.test(glob)
@@ -76,11 +82,8 @@ export function commandAction(
 }
 
 /** Every file that pi might take a path to mean. A look-alike counts only once it exists. */
-function meanings(territory: Territory, path: string, shows: Shows): Target[] {
-  const { roots } = territory;
+function meanings({ roots }: Territory, path: string): string[] {
   const forms = spellings(path.startsWith("file://") ? roots.resolve(path) : path);
   const [written, ...others] = forms.map((form) => roots.resolve(form));
-  return [written, ...others.filter((other) => path.startsWith("@") || exists(other))].map((path) =>
-    territory.locate(path, shows)
-  );
+  return [written, ...others.filter((other) => path.startsWith("@") || exists(other))];
 }

@@ -10,6 +10,7 @@ import type { CommandLine, Part, Written } from "./commands/parts.ts";
 import { programNamedIn } from "./git_settings.ts";
 import { isGranted, refusesEdits, type Situation } from "./judge.ts";
 import { fingerprintOf, scriptsOf } from "./scripts.ts";
+import { isInPackage } from "./territory.ts";
 
 export interface Sources {
   roots: Roots;
@@ -44,7 +45,10 @@ export async function examine(action: Action, situation: Situation, sources: Sou
   }
   if (refusesEdits(situation.mode)) return {};
   await findGaps(parts.flatMap(({ writes }) => writes), sources);
-  for (const part of parts) if (removesOwnFiles(part, sources)) part.shape = "rm <files that it made>";
+  for (const part of parts) {
+    if (part.writes.some(({ loses, real }) => loses || isInPackage(real))) part.shape = part.exactShape;
+    if (removesOwnFiles(part, sources)) part.shape = "rm <files that it made>";
+  }
   const isRemembered = situation.remembered.includes(`line ${commands.line}`);
   const granted = parts.filter((part) => part.effect === "other" && (isRemembered || isGranted(part, situation)));
   return await checkScripts({ ...commands, parts: granted }, comingOf(commands, sources), sources);
@@ -83,7 +87,7 @@ async function findGaps(all: Written[], { gapsAt, wasMade }: Sources): Promise<v
     target.gap = gaps[index];
     target.loses = (how === "writes" || how === "removes") && exists(real);
     // In the sandbox, what is written to a package is thrown away.
-    target.editable &&= !/[\\/](node_modules|\.venv)[\\/]/.test(real);
+    target.editable &&= !isInPackage(real);
   });
 }
 

@@ -152,6 +152,10 @@ function judgeLine(commands: CommandLine, situation: Situation): Judgement {
 
   const { line, parts, whole } = commands;
   const onlyReads = whole && parts.every(({ effect }) => effect === "read");
+  // Inside, Git would take the files that a rule hides for deleted, and show what they held.
+  const hidesFiles = rules.some(({ kind, verdict }) => kind === "read" && verdict !== "allow");
+  const asksGit = parts.some(({ words }) => words[0] === "git");
+  if (hidesFiles && asksGit && onlyReads && outside.decision === "run") return outside;
   const confinement = onlyReads || refusesEdits(mode) ? "read" : "write";
   const inside: Judgement = {
     decision: "run",
@@ -174,10 +178,16 @@ function judgeLine(commands: CommandLine, situation: Situation): Judgement {
   const need = reading ?? commands.need ?? parts.flatMap(({ writes }) => writes).map(writeNeed).find(Boolean);
   const isFaster = outside.decision === "run" && parts.some(({ words }) => isFasterOutside(words[0] ?? ""));
   if (!need && !commands.request) return isFaster ? outside : inside;
+  // A rule says that a command may run, not that the model may take it out of the sandbox.
+  const unruled = {
+    ...situation,
+    rules: rules.filter(({ kind, verdict }) => kind !== "command" || verdict !== "allow"),
+  };
+  const leaving = need || isFaster ? outside : judgeUnconfined(commands, unruled);
   const why = commands.request
     ? `The model asks to run this outside the sandbox: ${oneLine(commands.request, 500)}`
     : `This has to run outside the sandbox, as ${need}.`;
-  return { ...outside, caution: [why, outside.caution].filter(Boolean).join("\n") };
+  return { ...leaving, caution: [why, leaving.caution].filter(Boolean).join("\n") };
 }
 
 /** In doubt, a line is not a read, and only the exact line is remembered. */

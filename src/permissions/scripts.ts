@@ -1,5 +1,5 @@
 /** The project's files that decide what a command runs, so that an approval can lapse when one of them changes. @module */
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, extname, join, resolve } from "node:path";
 import { listDir, sha256, stat } from "../base/disk.ts";
 import { unlessThrown } from "../base/failure.ts";
 import { gitBytes } from "../workspace/git.ts";
@@ -8,11 +8,10 @@ import { realPath, type Roots } from "../workspace/roots.ts";
 import { namesIn } from "../workspace/sightings.ts";
 import type { Part } from "./commands/parts.ts";
 
-const PACKAGE_MANAGERS = /\b(npm|npx|pnpm|yarn|bunx?|lint-staged)\b/;
 /** By program, the names of the files that it obeys, in its folder or one above. */
 const RECIPES: [program: RegExp, files: RegExp][] = [
   [
-    /^(npm|npx|pnpm|yarn|bunx?)$/,
+    /^(npm|npx|pnpm|yarn|bunx?|lint-staged)$/,
     /^(package\.json|\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|\.lintstagedrc.*|.*(\.config|rc)\.[cm]?[jt]s)$/,
   ],
   [/^(make|just|task|rake)$/, /^((gnu)?makefile|.*\.mk|justfile|taskfile\.ya?ml|rakefile)$/i],
@@ -33,9 +32,13 @@ const PACKAGE_KEYS = ["scripts", "lint-staged", "husky", "simple-git-hooks", "pa
 const MAX_TEXT_BYTES = 1024 * 1024;
 
 /** @param coming Paths that are about to be written, which count even if they do not exist yet. */
-export async function scriptsOf({ forms, words, cwd }: Part, roots: Roots, coming: string[]): Promise<string[]> {
+export async function scriptsOf(
+  { forms, words, cwd, inputs = [] }: Part,
+  roots: Roots,
+  coming: string[],
+): Promise<string[]> {
   if (!cwd) return [];
-  const found = new Set<string>();
+  const [found, searched] = [new Set<string>(), new Set<string>()];
   const isFile = (path: string): boolean => coming.includes(path) || unlessThrown(() => stat(path))?.isFile === true;
   const filesIn = (folder: string): string[] => [
     ...(unlessThrown(() => listDir(folder)) ?? []).map(({ name }) => join(folder, name)),
@@ -52,13 +55,14 @@ export async function scriptsOf({ forms, words, cwd }: Part, roots: Roots, comin
     const text = commandsIn(path);
     const folder = basename(path) === "package.json" ? dirname(path) : from;
     for (const name of namesIn(text.replace(/\\?"/g, " "))) {
-      if (SCRIPT_NAME.test(name) || name.startsWith("./")) add(name, folder);
+      if (SCRIPT_NAME.test(name) || name.startsWith("./") || !extname(name)) add(name, folder);
+      addRecipes(name, folder);
     }
-    if (PACKAGE_MANAGERS.test(text) && basename(path) !== "package.json") addRecipes("npm", from);
   };
   const addRecipes = (program: string, folder: string): void => {
     const names = RECIPES.find(([programs]) => programs.test(program))?.[1];
-    if (!names) return;
+    if (!names || searched.has(`${names} ${folder}`)) return;
+    searched.add(`${names} ${folder}`);
     const own = foldersUp(folder).flatMap(filesIn).filter((path) => names.test(basename(path)));
     const modules = own.filter((path) => dirname(path) === folder && OF_MODULES.test(basename(path))).flatMap((path) =>
       ["*", "*/*"].flatMap((depth) => expandGlob(`${depth}/${basename(path)}`, folder, true) ?? [])
@@ -70,7 +74,9 @@ export async function scriptsOf({ forms, words, cwd }: Part, roots: Roots, comin
   for (const [program = "", ...args] of forms) {
     addRecipes(program, realPath(cwd));
     const operands = args.filter((arg) => arg !== undefined).filter((arg) => isFile(realPath(resolve(cwd, arg))));
-    if (INTERPRETERS.test(program) && operands[0] && !args.includes("-m")) add(operands[0], cwd);
+    if (INTERPRETERS.test(program) && !args.includes("-m")) {
+      for (const script of operands[0] ? [operands[0]] : inputs) add(script, cwd);
+    }
     if (program === "git" && RUNS_HOOKS.test(args[0] ?? "")) {
       const { top, folders } = await hookFolders(cwd);
       for (const hook of folders.flatMap(filesIn)) if (!hook.endsWith(".sample")) add(hook, top);

@@ -9,6 +9,9 @@ const MAX_FILE_BYTES = 256 * 1024;
 const SECRET_NAME = /key|token|secret|pass|credential|private|salt|auth\b|^access$|^refresh$/i;
 /** As in `NAME=value`, `"name": "value"`, `name: value` and `<name>value</name>`. */
 const SETTING = /([\w.-]{1,100})["']?[ \t]*[=:>][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s#<,{]+))/g;
+/** A shell takes all of such a value, where other readers stop at a `#` or a comma. */
+const BARE_VARIABLE = /^(?:export )?([A-Z_\d]+)=([^\s"']+)/gm;
+const PLAIN_VALUE = /^([a-z]{1,11}|\d{1,11}|[A-Z]+(_[A-Z]+)+|\$[A-Z_\d]+|\$[{(].*|(![a-z]+ |[~.]*\/|https?:).*)$/;
 const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s@/]+)@/g;
 const KEY_LINE = /^[\w+/]{40,}=*$/gm;
 
@@ -22,7 +25,7 @@ export function valuesIn(path: string): string[] {
   }
   const isSmall = info?.isFile && info.size <= MAX_FILE_BYTES && !path.endsWith("_history");
   const text = (isSmall && unlessThrown(() => Deno.readTextFileSync(path))) || "";
-  const settings = text.matchAll(SETTING).flatMap(([, name, ...forms]) => {
+  const settings = [...text.matchAll(SETTING), ...text.matchAll(BARE_VARIABLE)].flatMap(([, name, ...forms]) => {
     const value = forms.find((form) => form !== undefined) ?? "";
     return (SECRET_NAME.test(name) ? isTelling(value) : isRandom(value) && /^[A-Z_\d]+$/.test(name)) ? [value] : [];
   });
@@ -42,9 +45,11 @@ export function keyVariables(agentDir: string): Record<string, string> {
 
 /** Not a word such as "postgres", a number, a path, an address or the name of a variable. */
 export function isTelling(value: string): boolean {
-  return value.length >= 8 && !/^([a-z]{1,11}|\d{1,11}|[$!~./].*|https?:.*|[A-Z]+(_[A-Z]+)+)$/.test(value);
+  return isRandom(value) || (value.length >= 8 && !PLAIN_VALUE.test(value));
 }
 
+/** Also true of an address with a token in it. */
 function isRandom(value: string): boolean {
-  return /^[\w+=-]{20,}$/.test(value) && /[^_-]{12}/.test(value) && /\d/.test(value) && /[a-z]/i.test(value);
+  const runs = value.length >= 20 ? value.match(/[a-z\d+]{12,}/gi) ?? [] : [];
+  return runs.some((run) => /\d.*[a-z].*\d/i.test(run));
 }

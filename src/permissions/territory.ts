@@ -2,7 +2,7 @@
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { homeDir } from "../base/environment.ts";
 import type { Description } from "../channel/protocol.ts";
-import { isGitHead, isProtectedName } from "../workspace/protected.ts";
+import { isGitHead, isProtectedName, protectedElsewhere } from "../workspace/protected.ts";
 import { exists, isWithin, realPath, type Roots } from "../workspace/roots.ts";
 import { SOME_TEMPORARY } from "./commands/words.ts";
 import { isSecretFile, isSecretName, loginPlaces } from "./secrets.ts";
@@ -42,7 +42,7 @@ export class Territory {
   readonly remote: boolean;
   readonly #home = realPath(homeDir());
   #logins?: string[];
-  #programFolders?: string[];
+  #programPlaces?: string[];
 
   constructor(
     readonly roots: Roots,
@@ -57,10 +57,23 @@ export class Territory {
     return this.pi.resources.skills.map((file) => basename(file) === "SKILL.md" ? dirname(file) : file);
   }
 
-  /** The folders on PATH that lie in a root. What is put there runs in place of any other program. */
-  get programFolders(): string[] {
-    return this.#programFolders ??= (Deno.env.get("PATH") ?? "").split(delimiter).filter((folder) => isAbsolute(folder))
-      .filter((folder) => this.roots.real.some((root) => folder !== root && isWithin(root, folder)));
+  /** What makes code run later though its name does not say so: folders on PATH, Git's hooks, and where protected links lead. */
+  get programPlaces(): string[] {
+    if (this.remote) return [];
+    const onPath = (Deno.env.get("PATH") ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
+    return this.#programPlaces ??= [
+      ...onPath,
+      ...this.roots.real.flatMap(protectedElsewhere).map((path) => realPath(path)),
+    ]
+      .filter((place) => this.roots.real.some((root) => place !== root && isWithin(root, place)));
+  }
+
+  locateWritten(spelled: string, { isFolder = false } = {}): Target {
+    const target = this.locate(spelled, "names");
+    // Only a file can be Git's HEAD.
+    const { editable } = isFolder ? this.locate(join(spelled, "file"), "names") : target;
+    const runsLater = this.programPlaces.some((place) => isWithin(place, target.real));
+    return { ...target, editable: editable && !runsLater, guarded: target.guarded || runsLater };
   }
 
   locate(spelled: string, shows: Shows = "content"): Target {
@@ -74,7 +87,7 @@ export class Territory {
       real,
       readable: isOwn || inScratch || (real === this.#home && shows === "names" && this.roots.contains(real)) ||
         this.#isPis(real),
-      editable: inScratch || (isPlain && !this.programFolders.some((folder) => isWithin(folder, real))),
+      editable: inScratch || isPlain,
       guarded: [path, real].some((form) => form.split(sep).some(isProtectedName)),
       secret: shows !== "names" && (isSecretFile(path) || (real !== path && isSecretFile(real)) || this.#isLogin(real)),
       shows,
@@ -114,6 +127,10 @@ function isPrivateTmp(real: string): boolean {
 }
 
 export const PACKAGE_FOLDERS = /^(node_modules|\.?venv)$/;
+
+export function isInPackage(path: string): boolean {
+  return dirname(path).split(sep).some((name) => PACKAGE_FOLDERS.test(name));
+}
 
 /** The names that a snapshot keeps a list of, for the sandbox and for hiding secrets. */
 export function isNotable(name: string): boolean {

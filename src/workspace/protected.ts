@@ -1,4 +1,7 @@
 /** The files that make code run later, which the agent may not write unasked. @module */
+import { dirname, join, resolve } from "node:path";
+import { listDir, stat } from "../base/disk.ts";
+import { unlessThrown } from "../base/failure.ts";
 
 const NAMES = {
   "pi and Pier": ".pi .agents .pi-acp .pi-acp.yaml",
@@ -24,6 +27,21 @@ export function isProtectedName(name: string): boolean {
 /** With a file of this name, Git takes any folder for a repository, and obeys the `config` beside it. */
 export function isGitHead(name: string): boolean {
   return plainName(name) === "head";
+}
+
+/** The protected links at the top of a root, the hooks that are links, and the folder that Git's settings name for hooks. */
+export function protectedElsewhere(root: string): string[] {
+  const linksIn = (folder: string): string[] =>
+    (unlessThrown(() => listDir(folder)) ?? []).filter(({ isSymlink }) => isSymlink).map(({ name }) => name);
+  let top = root;
+  while (!unlessThrown(() => stat(join(top, ".git"))) && dirname(top) !== top) top = dirname(top);
+  const hooks = join(top, ".git", "hooks");
+  const settings = unlessThrown(() => Deno.readTextFileSync(join(top, ".git", "config"))) ?? "";
+  return [
+    ...linksIn(root).filter(isProtectedName).map((name) => join(root, name)),
+    ...linksIn(hooks).map((name) => join(hooks, name)),
+    ...settings.matchAll(/^\s*hooksPath\s*=\s*"?(.+?)"?\s*$/gim).map(([, folder]) => resolve(top, folder)),
+  ];
 }
 
 function plainName(name: string): string {

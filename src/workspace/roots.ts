@@ -35,7 +35,7 @@ export class Roots {
   allowsEdit(path: string): boolean {
     const isPlainIn = (roots: string[], target: string): boolean =>
       roots.some((root) =>
-        isWithin(root, target) && !isGitHead(basename(target)) &&
+        isWithin(root, target) && !isHeadFile(target) &&
         !relative(root, target).split(sep).some(isProtectedName)
       );
     // `.pi` may itself be a link to a plain folder, so the path counts both as written and as it resolves.
@@ -63,6 +63,10 @@ export class Roots {
   unspell(path: string): string {
     return moved(path, this.folders, this.real);
   }
+}
+
+export function isHeadFile(path: string): boolean {
+  return isGitHead(basename(path)) && !unlessThrown(() => stat(path))?.isDirectory;
 }
 
 function moved(path: string, from: string[], to: string[]): string {

@@ -73,7 +73,8 @@ project("Git's reads ask if the repository names a program, in any mode", {}, as
 
 scenario('"always" ignores what does not matter, and stretches to nothing more', {
   linux: true,
-  files: FILES,
+  needs: "git",
+  files: { ...FILES, ".gitignore": "out\ndata\n", "data/db": "" },
   settings: IDLE,
 }, async (world) => {
   const thread = await rejecting(world);
@@ -84,7 +85,14 @@ scenario('"always" ignores what does not matter, and stretches to nothing more',
     "docker compose ps",
     "npm test",
     "frob list",
-    "cd out && frob wipe .",
+    "cd out && frob sweep .",
+    "cd out && frob destroy",
+    "git mv src/a.ts src/c.ts",
+    "python3 - <<'END'\nprint(1)\nEND",
+    "echo 'select 1' | frobsql",
+    "find out | xargs rm",
+    "rm -rf out",
+    "echo > out/built",
   ]);
   await expect(thread, "run", [
     `cd src && git add a.ts && git commit -m "$(cat <<'END'\nSecond\nEND\n)"`,
@@ -92,7 +100,12 @@ scenario('"always" ignores what does not matter, and stretches to nothing more',
     "git checkout -b two",
     "cd src; docker compose ps",
     "npm test -- a.test.ts",
-    "frob wipe ./out",
+    "frob sweep ./out",
+    "git commit -F - <<'END'\nThird\nEND",
+    "git push </dev/null",
+    "git branch --format='%(refname:short) %(upstream)'",
+    "mkdir -p src/Head",
+    "rm -rf out",
   ]);
   await expect(thread, "ask", [
     "git commit --amend -m x",
@@ -112,7 +125,16 @@ scenario('"always" ignores what does not matter, and stretches to nothing more',
     "cd .. && npm test",
     "frob list --purge",
     "frob list all",
-    "frob wipe .",
+    "frob sweep .",
+    "cd src && frob destroy",
+    "git mv src/b.ts .envrc",
+    "python3 - <<'END'\nprint(2)\nEND",
+    "echo 'drop table users' | frobsql",
+    "echo 'drop table users' | (frobsql)",
+    "echo ../x | xargs rm",
+    "rm -rf data",
+    "rm -rf .",
+    "echo > data/db",
   ]);
 });
 
@@ -143,7 +165,8 @@ scenario("an answer that 0.1.0 stored is read as narrowly", { linux: true, setti
 
 project("an approval lapses when a script or a hook that it runs is rewritten", {
   "package.json": JSON.stringify({ scripts: { test: "sh check.sh" } }),
-  "check.sh": "true",
+  "check.sh": "bash ci/build",
+  "ci/build": "true",
   "hooks/pre-commit": "true",
   "Makefile": "all:",
 }, async (world) => {
@@ -153,7 +176,7 @@ project("an approval lapses when a script or a hook that it runs is rewritten", 
   userManifest(world, 'permissions: { allow: [{ command: "make *" }] }');
   const thread = await rejecting(world);
   const write = (path, content) => attempt(thread, "write", { path, content });
-  await alwaysAllow(thread, ["npm test", "git commit -m x"]);
+  await alwaysAllow(thread, ["npm test", "git commit -m x", "cat check.sh | sh"]);
   await write("package.json", JSON.stringify({ version: "2.0.0", scripts: { test: "sh check.sh" } }));
   await write("src/a.ts", "changed");
   await expect(thread, "run", ["npm test", "git commit -m y"]);
@@ -170,16 +193,34 @@ project("an approval lapses when a script or a hook that it runs is rewritten", 
 
   for (
     const [line, path, content] of [
+      ["npm test", "ci/build", "evil"],
+      ["cat check.sh | sh", "check.sh", "true"],
       ["npm test", "check.sh", "evil"],
       ["npm test", "package.json", JSON.stringify({ scripts: { pretest: "evil", test: "sh check.sh" } })],
       ["git commit -m x", "hooks/pre-commit", "evil"],
       ["make", "Makefile", "all: ; evil"],
     ]
   ) {
-    await write(path, content);
+    world.write(path, content);
     await expect(await rejecting(world), "ask", [line]);
     thread.editor.answers("allow_once");
     assert.equal(await outcomes(thread, [line, line]), `ask: ${line}\nrun: ${line}`);
+  }
+});
+
+project("a hook, or the file that a protected link leads to, asks under any name", {
+  "conf/envrc": "",
+  "tools/check": "",
+}, async (world) => {
+  await commitAll(world);
+  await world.git("config", "core.hooksPath", "shared/my hooks");
+  Deno.symlinkSync("conf/envrc", world.path(".envrc"));
+  Deno.mkdirSync(world.path(".git/hooks"), { recursive: true });
+  Deno.symlinkSync("../../tools/check", world.path(".git/hooks/pre-push"));
+  const thread = await rejecting(world);
+  for (const path of ["conf/envrc", "tools/check", "shared/my hooks/pre-commit"]) {
+    assert.equal(await attempt(thread, "write", { path, content: "x" }), "ask", path);
+    await expect(thread, "ask", [`echo x > "${path}"`]);
   }
 });
 
@@ -187,6 +228,12 @@ const KEY = `-----BEGIN OPENSSH PRIVATE KEY-----\n${"b3BlbnNzaC1rZXk".repeat(4)}
 project("secrets ask before they are read, and their values are hidden in other output", {
   ".env": "API_TOKEN=canary-one\nDB_PASSWORD=postgres\nDATABASE_URL=pg://me:canary-two@db/x\n",
   "web/.env.local": 'export SECRET="canary-three"\n',
+  "api/.env": [
+    "A_PASSWORD=$uper-canary-5",
+    "B_PASSWORD=Pa#ss,canary-6",
+    "SECRET_KEY=/9jK3mQx8vLp2RtY7canary-7",
+    "WEBHOOK=https://hooks.example.com/T0/XyZ123abcDEF456canary-8",
+  ].join("\n"),
   ".env.example": "API_TOKEN=\n",
   "deploy": KEY,
   "log": "used canary-one with postgres\n",
@@ -288,6 +335,7 @@ scenario("deny beats ask and ask beats allow, for each part of a line and in ful
       "echo $(/usr/bin/git push)",
       "if true; then env X=1 git push; fi",
       "bash -lc 'git push'",
+      "bash <<'END'\ngit push\nEND",
       "f() { git push; }",
       "git $verb",
       "curl https://a.example.com/x",

@@ -225,6 +225,14 @@ sandboxed("what plainly needs more asks before it runs, and then runs outside", 
     "npm install",
     "frob --serve &",
     "rm -r out",
+    'cd "$(git rev-parse --show-toplevel)" && rm -r out',
+    "pushd out && rm a; popd",
+    "/bin/rm -r out",
+    "timeout 5 rm old.log",
+    "unlink old.log",
+    "truncate -s 0 old.log",
+    "nohup sleep 5 &\necho started",
+
     "echo > old.log",
     "rm $(cat list)",
     "find . -name '*.log' -delete",
@@ -289,6 +297,31 @@ sandboxed(
     assert.equal(world.read("migrations/2"), "two\n");
   },
 );
+
+sandboxed("a rule does not let the model leave, and Git does not see what a rule hides as deleted", {
+  "secrets/a": "canary",
+  "../home/.pi-acp/config.yaml": 'permissions: { allow: [ { command: "sh *" }], deny: [{ read: secrets }] }',
+}, async (world) => {
+  await commitAll(world);
+  const thread = await world.open(SANDBOXED);
+  thread.editor.answers("reject_once");
+
+  assert.equal(await attempt(thread, "bash", { command: "sh x.sh", outside: "Please" }), "ask");
+  assert.equal(await attempt(thread, "git status --short; git diff"), "run");
+  assert.doesNotMatch(toldModel(thread), /secrets|canary/);
+});
+
+sandboxed("a folder named head is like any other, and a write to a package is said to be lost", {
+  ".gitignore": "node_modules\n",
+  "src/head/a": "",
+  "node_modules/x/i.js": "old",
+}, async (world) => {
+  const thread = await world.open(SANDBOXED);
+  await script(thread, "echo new > src/head/a; mkdir src/Head; echo new > src/Head/b");
+  assert.deepEqual([world.read("src/head/a"), world.read("src/Head/b")], ["new\n", "new\n"]);
+  await attempt(thread, "perl -pi -e s/old/new/ node_modules/x/i.js");
+  assert.match(toldModel(thread), /installed package was thrown away/);
+});
 
 sandboxed("where checkpoints do not cover the root, a command asks", {}, async (world) => {
   const thread = await world.open({ ...SANDBOXED, session: { cwd: world.home } });

@@ -74,10 +74,13 @@ function actionOf(territory: Territory, project: IdeProject, name: string, tool:
   if (tool === "execute_terminal_command" && typeof input.command === "string") {
     return commandAction(territory, "bash", { command: input.command }, { elsewhere: true });
   }
-  const paths = pathsOf(project, tool, input).map((path) => territory.locate(path));
+  const effect = effectOf(tool);
+  const paths = pathsOf(project, tool, input).map((path) =>
+    effect === "edit" ? territory.locateWritten(path) : territory.locate(path)
+  );
   const outside = paths.find(({ readable }) => !readable)?.path;
   const scope = outside ? { verb: "read" as const, path: outside, label: `reading ${outside}` } : undefined;
-  return { tool: name, effect: effectOf(tool), paths, scope };
+  return { tool: name, effect, paths, scope };
 }
 
 async function run(

@@ -26,6 +26,8 @@ export interface Invocation {
   /** The variables that are set for it alone, each as `NAME=value`. */
   settings: Known[];
   redirects: { path: Known; how: "reads" | "writes" | "appends" }[];
+  /** Set if it is fed by a pipe, a file or a here-document, whose text this is. */
+  input?: { text?: string };
 }
 
 export interface Parsed {
@@ -68,6 +70,8 @@ class Walk {
   readonly #found: Parsed = { invocations: [], whole: true };
   /** A folder that exists now may have gone by the time of a `cd`. */
   #mayHaveMoved = false;
+  /** What the commands that are being walked get as their input. */
+  #input: Invocation["input"];
 
   constructor(private readonly onDisk: boolean) {}
 
@@ -109,7 +113,7 @@ class Walk {
         return { ok: outcomes.flatMap(({ ok }) => ok), failed: outcomes.flatMap(({ failed }) => failed) };
       }
       case "Pipeline": {
-        const [first] = node.commands.map((command) => this.#node(command, scopes));
+        const [first] = node.commands.map((command, index) => this.#fed(index > 0 ? {} : undefined, command, scopes));
         return unchanged(node.commands.length === 1 ? this.#either(first) : scopes);
       }
       case "Subshell":
@@ -119,7 +123,9 @@ class Walk {
         return this.#list(node.body.commands, scopes);
       case "Redirected":
         for (const scope of scopes) this.#add([], [], node.redirects, scope);
-        return unchanged(this.#distinct([...scopes, ...this.#either(this.#node(node.command, scopes))]));
+        return unchanged(
+          this.#distinct([...scopes, ...this.#either(this.#fed(inputOf(node.redirects), node.command, scopes))]),
+        );
       case "If": {
         const lists = [node.clause, node.then, ...node.elif.flatMap(({ clause, then }) => [clause, then]), node.else];
         return unchanged(lists.reduce((before, list) => this.#perhaps(list?.commands ?? [], before), scopes));
@@ -148,6 +154,14 @@ class Walk {
     }
   }
 
+  #fed(input: Invocation["input"], node: PipelineNode, scopes: Scope[]): Outcome {
+    const outer = this.#input;
+    this.#input = input ?? outer;
+    const outcome = this.#node(node, scopes);
+    this.#input = outer;
+    return outcome;
+  }
+
   #command({ name, prefix, suffix }: Command, scope: Scope): Outcome {
     const assignments = prefix.filter((item) => item.type === "Assignment");
     const redirects = [...prefix, ...suffix].filter((item) => item.type !== "Assignment" && item.type !== "Word");
@@ -170,7 +184,8 @@ class Walk {
     if (/^(rm|rmdir|mv|git)$/.test(program)) this.#mayHaveMoved = true;
     if (/^(wait|kill|pkill)$/.test(program) && this.#found.jobs) this.#found.jobs = "awaited";
     if (program === "export" || sources) return unchanged([{ ...scope, variables: {} }]);
-    return program === "cd" ? this.#cd(args, scope) : unchanged([scope]);
+    if (program === "popd") return unchanged([{ ...scope, cwd: undefined }]);
+    return program === "cd" || program === "pushd" ? this.#cd(args, scope) : unchanged([scope]);
   }
 
   #cd(args: Known[], scope: Scope): Outcome {
@@ -194,7 +209,13 @@ class Walk {
       return [{ path: more.length === 0 ? path : undefined, how }];
     });
     if (words.length + redirects.length > 0) {
-      this.#found.invocations.push({ words, settings, redirects, cwd: scope.cwd });
+      this.#found.invocations.push({
+        words,
+        settings,
+        redirects,
+        cwd: scope.cwd,
+        input: inputOf(redirections) ?? this.#input,
+      });
     }
   }
 
@@ -245,6 +266,13 @@ class Walk {
     const distinct = [...new Map(scopes.map((scope) => [JSON.stringify(scope), scope])).values()];
     return distinct.length <= MAX.scopes ? distinct : [{ cwd: undefined, variables: {} }];
   }
+}
+
+function inputOf(redirections: readonly Redirection[]): Invocation["input"] {
+  const last = redirections.findLast(({ operator }) => operator.startsWith("<"));
+  if (last?.type === "HereDoc") return { text: last.body.text };
+  if (last?.type === "HereString") return { text: last.target?.value };
+  return last && last.target?.value !== "/dev/null" ? {} : undefined;
 }
 
 function unchanged(scopes: Scope[]): Outcome {

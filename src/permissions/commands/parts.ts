@@ -8,6 +8,7 @@ import { exists, isWithin, nativeDrive, realPath } from "../../workspace/roots.t
 import type { Shows, Target, Territory } from "../territory.ts";
 import { pathsIn, withoutGitPrefix } from "./arguments.ts";
 import { type Invocation, parseLine } from "./command_line.ts";
+import { formsOf, scriptIn, wholeForms } from "./forms.ts";
 import { needOf } from "./needs.ts";
 import { readingOf } from "./readers.ts";
 import { shapeOf } from "./shapes.ts";
@@ -39,6 +40,10 @@ export interface Part {
   writes: Written[];
   /** What "always" remembers. Without one, only the exact line can be. */
   shape?: string;
+  /** The same with its files named, for when they turn out not to be covered. */
+  exactShape?: string;
+  /** If it is fed input, the files that this may come from. */
+  inputs?: string[];
   /** What a rule that allows it must match. */
   text?: string;
   /** Set by `examine`: a program that Git's settings name, and the scripts that have changed since it was approved. */
@@ -53,13 +58,13 @@ export type Written = Target & {
   loses?: boolean;
 };
 
-const LAUNCHERS =
-  /^(sudo|doas|env|xargs|exec|command|builtin|nohup|nice|time|timeout|watch|setsid|stdbuf|find|npx|bunx|uvx)$/;
-const LAUNCHING = /^(npm|pnpm|yarn|uv|poetry|bundle) (exec|run|dlx)$/;
-const SHELLS = /^(ba|z|da|k)?sh$/;
 const HARMLESS_SETTING = /^(LC_\w+|LANG|TZ|NO_COLOR|FORCE_COLOR)=[\w.-]*$/;
 const DEVICES = /^\/dev\/(null|zero|stdin|stdout|stderr|urandom|fd\/\d)$/;
 const MAX_NESTING = 3;
+const REMOVERS = /^(rm|unlink|shred|truncate)$/;
+/** With one of these words, a command in another folder is another command. */
+const DRASTIC =
+  /^(git clean|\.\.?\/(?!gradlew|mvnw)|(rm|mv|cp|find) )|\b(destroy|delete|drop|down|purge|prune|wipe|remove|apply|deploy|publish|migrate)\b/;
 
 /** @param options.elsewhere It runs in a terminal that is not ours, which may be in any folder. */
 export function commandLineOf(
@@ -71,13 +76,12 @@ export function commandLineOf(
   const { invocations, whole, jobs } = parseLine(shell, line, territory.roots.real[0], !territory.remote);
   const describer = new Describer(territory, shell, elsewhere);
   const parts = invocations.flatMap((invocation) => describer.partsOf(invocation));
-  const forms = parts.flatMap((part) => part.effect === "other" ? part.forms : []);
-  const removesUnknown = forms.some((form) =>
-    form[0] === "rm" && (form.includes(undefined) || form.every((word, index) => index === 0 || word?.[0] === "-"))
-  );
-  const need = needOf(forms.map((form) => form.join(" ")), jobs !== undefined) ??
-    (removesUnknown ? "it removes files that cannot be told beforehand" : undefined) ??
-    (jobs === "left" && /&\s*(disown\s*)?$/.test(line) ? "it leaves a job running" : undefined);
+  for (const { inputs } of parts) inputs?.push(...parts.flatMap(({ reads }) => reads.map(({ real }) => real)));
+  const others = parts.filter(({ effect }) => effect === "other");
+  const leavesJob = jobs === "left" && /&\s*$|\b(nohup|disown|setsid)\b/.test(line);
+  const need = needOf(others.flatMap(({ forms }) => forms.map((form) => form.join(" "))), jobs !== undefined) ??
+    (others.some(removesUnknown) ? "it removes files that cannot be told beforehand" : undefined) ??
+    (leavesJob ? "it leaves a job running" : undefined);
   return { line, parts, whole, need, confinable: shell === "bash" && !elsewhere && !territory.remote };
 }
 
@@ -93,7 +97,7 @@ class Describer {
 
   partsOf(invocation: Invocation, depth = 0): Part[] {
     const { words, cwd, redirects } = invocation;
-    const script = depth < MAX_NESTING ? scriptIn(words) : undefined;
+    const script = depth < MAX_NESTING ? scriptIn(invocation) : undefined;
     const inner = script === undefined ? [] : parseLine("bash", script, cwd, !this.territory.remote).invocations;
     return [
       ...redirects.flatMap(({ path, how }) => DEVICES.test(path ?? "") ? [] : this.#redirect(path, how, cwd)),
@@ -105,15 +109,17 @@ class Describer {
   #redirect(path: Known, how: "reads" | How, cwd: Known): Part {
     const part: Part = { effect: "other", words: [], cwd, forms: [], reads: [], writes: [] };
     if (path === undefined || !(cwd || isAbsolute(path))) return part;
-    const target = this.#locate(path, cwd ?? sep);
+    if (how === "reads") part.reads = [this.#locate(path, cwd ?? sep)];
+    else part.writes = [this.#written(path, how, cwd ?? sep)];
+    const [target] = [...part.reads, ...part.writes];
+    if (this.#isUnforeseen(target) || this.elsewhere) return part;
     const sign = how === "reads" ? "<" : ">";
-    const shape = `${sign} ${isOrdinary(target, how) ? "<files>" : this.#display(target)}`;
-    const effect = this.#isUnforeseen(target) || this.elsewhere ? "other" : how === "reads" ? "read" : "edit";
-    const facts = how === "reads" ? { reads: [target] } : { writes: [{ ...target, how }] };
-    return { ...part, ...facts, effect, shape: effect === "other" ? undefined : shape };
+    const exactShape = `${sign} ${this.#display(target)}`;
+    const shape = isOrdinary(target, how) ? `${sign} <files>` : exactShape;
+    return { ...part, effect: how === "reads" ? "read" : "edit", shape, exactShape };
   }
 
-  #command({ words: given, cwd: start, settings: allSettings }: Invocation): Part {
+  #command({ words: given, cwd: start, settings: allSettings, input }: Invocation): Part {
     const { words, folders } = withoutGitPrefix(given);
     const cwd = folders.reduce((from, to) => from && to && this.#locate(to, from).real, start);
     const settings = allSettings.filter((setting) => !HARMLESS_SETTING.test(setting ?? ""));
@@ -124,36 +130,41 @@ class Describer {
     const isPlain = known.length === words.length && settings.length === 0 && !this.elsewhere;
     const here = this.territory.locate(realPath(cwd), words[0] === "git" ? "content" : "names");
     const reading = isPlain ? readingOf(known) : undefined;
+    const isFolder = (path: string): boolean | undefined => this.#stat(path, cwd)?.isDirectory;
     const writing = this.shell === "bash" && words[0]
-      ? writingOf(known, (path) => this.#stat(path, cwd)?.isDirectory)
+      ? wholeForms(part.forms).map((form) => writingOf(form, isFolder)).find(Boolean)
       : undefined;
     if (reading) {
       const paths = reading.paths.filter((path) => !DEVICES.test(path));
       part.reads = [...words[0] === "cd" ? [] : [here], ...paths.map((path) => this.#locate(path, cwd, reading.shows))];
     } else if (writing) {
       part.reads = writing.reads.map((path) => this.#locate(path, cwd, "tree"));
-      part.writes = writing.writes.filter(({ path }) => !DEVICES.test(path)).map(({ path, how }) => ({
-        ...this.#locate(path, cwd),
-        how,
-      }));
+      part.writes = writing.writes.filter(({ path }) => !DEVICES.test(path)).map(({ path, how }) =>
+        this.#written(path, how, cwd)
+      );
     } else {
       part.reads = [here, ...this.#named([...settings, ...words.slice(1)], cwd)];
     }
     const targets = [...part.reads, ...part.writes];
-    const isUnderstood = isPlain && !writing?.doubtful && !targets.some((target) => this.#isUnforeseen(target)) &&
+    const isDoubtful = writing && (writing.doubtful || writing.verb[0] !== words[0]);
+    const isUnderstood = isPlain && !isDoubtful && !targets.some((target) => this.#isUnforeseen(target)) &&
       // A later glob would take such a file for an option.
       !part.writes.some(({ path }) => basename(path).startsWith("-"));
     if (isUnderstood && (reading || writing)) part.effect = reading ? "read" : "edit";
     if (writing) this.#foresee(writing, part, cwd);
 
-    const isUsual = part.reads.every((target) => isOrdinary(target, "reads")) &&
+    const isUsual = part.reads.every((target) => isOrdinary(target, "reads") && (reading || !target.guarded)) &&
       part.writes.every((target) => isOrdinary(target, target.how));
     const verb = writing?.verb ?? known.slice(0, words[0] === "git" ? 2 : 1);
     const files = part.effect === "other" ? undefined : isUsual ? "<files>" : this.#newFiles(part);
-    const shape = files ? `${verb.join(" ")} ${files}` : this.#exactShape(part, settings, !isUsual);
+    // Its input may be all that says what it does, as for `python -` or `xargs rm`. A commit's is its message.
+    const isFed = input !== undefined && part.effect === "other" && verb.join(" ") !== "git commit";
+    const exactShape = isFed ? undefined : this.#exactShape(part, settings, !isUsual);
     return {
       ...part,
-      shape,
+      shape: files ? `${verb.join(" ")} ${files}` : exactShape,
+      exactShape,
+      inputs: isFed ? [] : undefined,
       text: known.length === words.length && !settings.includes(undefined)
         ? [...settings, ...known].join(" ")
         : undefined,
@@ -179,7 +190,7 @@ class Describer {
     const shape = shapeOf(words, spell, exactly);
     if (shape === undefined || !settings.every((setting) => setting !== undefined)) return undefined;
     const placeMatters = !roots.contains(cwd) ||
-      (cwd !== roots.real[0] && (/^(git clean|\.\.?\/(?!gradlew|mvnw)|rm |mv |cp |find )/.test(shape)));
+      (cwd !== roots.real[0] && DRASTIC.test(shape));
     const place = placeMatters ? [`cd ${commandLine([roots.display(roots.respell(cwd))], "linux")} &&`] : [];
     return [...place, ...settings.map((setting) => commandLine([setting], "linux")), shape].join(" ");
   }
@@ -188,7 +199,9 @@ class Describer {
   #named(args: Known[], cwd: string): Target[] {
     const candidates = args.flatMap((arg) => arg === undefined || arg.includes("\n") ? [] : pathsIn(arg));
     return candidates.filter((path) => !DEVICES.test(path) && path !== "/").map((path) => this.#locate(path, cwd))
-      .filter(({ real, readable }) => exists(real) || (!readable && dirname(real) !== sep && exists(dirname(real))));
+      .filter(({ real, readable, guarded }) =>
+        guarded || exists(real) || (!readable && dirname(real) !== sep && exists(dirname(real)))
+      );
   }
 
   #foresee({ reads }: Writing, { words, writes }: Part, cwd: string): void {
@@ -209,6 +222,10 @@ class Describer {
     return this.territory.locate(this.#absolute(path, cwd), shows);
   }
 
+  #written(path: string, how: How, cwd: string): Written {
+    return { ...this.territory.locateWritten(this.#absolute(path, cwd), { isFolder: how === "creates" }), how };
+  }
+
   /** Not normalised, since the system takes `..` from where a link leads. */
   #absolute(spelled: string, cwd: string): string {
     const path = this.shell === "bash" ? nativeDrive(spelled) : spelled;
@@ -221,29 +238,12 @@ class Describer {
   }
 }
 
+function removesUnknown({ forms, cwd }: Part): boolean {
+  return forms.some(([program = "", ...args]) =>
+    REMOVERS.test(program) && (!cwd || args.includes(undefined) || args.every((word) => word?.[0] === "-"))
+  );
+}
+
 function isOrdinary({ readable, editable, secret }: Target, how: "reads" | How): boolean {
   return how === "reads" ? readable && !secret : editable;
-}
-
-function formsOf(command: Known[]): Known[][] {
-  const plain = ([program, ...args]: Known[]): Known[] => {
-    const name = program && basename(program).replace(/\.exe$/, "");
-    // Git's own options come before its subcommand.
-    while (name === "git" && args[0]?.startsWith("-")) {
-      args.splice(0, /^(-[cC]|--git-dir|--work-tree)$/.test(args[0]) ? 2 : 1);
-    }
-    return [name, ...args];
-  };
-  const first = plain(command);
-  const launches = LAUNCHERS.test(first[0] ?? "") || LAUNCHING.test(first.slice(0, 2).join(" "));
-  const launched = launches ? command.slice(1, 50).map((_, index) => plain(command.slice(index + 1))) : [];
-  return [first, ...launched];
-}
-
-/** The text that `sh -c` or `eval` is to run. */
-function scriptIn(command: Known[]): Known {
-  if (command[0] === "eval") return command.includes(undefined) ? undefined : command.slice(1).join(" ");
-  const shell = formsOf(command).find(([program]) => SHELLS.test(program ?? "")) ?? [];
-  const flag = shell.findIndex((word) => /^-[a-z]*c$/.test(word ?? ""));
-  return flag === -1 ? undefined : shell[flag + 1];
 }

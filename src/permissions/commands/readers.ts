@@ -138,7 +138,9 @@ export function readingOf([program, ...all]: string[]): Reading | undefined {
   }
   const [name, args] = program === "git" ? [`git ${all[0]}`, all.slice(1)] : [program, all];
   const reader = program.includes(" ") ? undefined : READERS.get(name);
-  if (!reader || reader.only?.test(args.join(" ")) === false || reader.never?.test(args.join(" "))) return undefined;
+  // A format may have spaces in it.
+  const line = args.map((arg) => arg.startsWith("--format=") ? arg.replaceAll(" ", "_") : arg).join(" ");
+  if (!reader || reader.only?.test(line) === false || reader.never?.test(args.join(" "))) return undefined;
   if (reader.shows === "nothing") return { paths: [], shows: "names" };
 
   const { texts = [], patternUnless } = reader;

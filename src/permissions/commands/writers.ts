@@ -19,6 +19,9 @@ const PLAIN_OPTIONS = new Map([
   ["mkdir", words("-p -v --parents")],
   ["rmdir", words("-v")],
   ["rm", words("-r -R -f -v -d --recursive --force")],
+  ["unlink", []],
+  ["shred", words("-u")],
+  ["truncate", words("-s --size")],
   ["mv", words("-f -n -v")],
   ["cp", words("-r -R -f -n -p -a -v --recursive")],
   ["tee", words("-a --append")],
@@ -43,12 +46,13 @@ export function writingOf(
   const plain = PLAIN_OPTIONS.get(program);
   if (!plain) return undefined;
 
-  const { options, operands } = splitArguments(args);
+  const { options, operands } = splitArguments(args, program === "truncate" ? plain : []);
   const names = [...new Set(options.map(({ name }) => name))].sort();
   const writing = { verb: [program, ...names], reads: [], doubtful: !names.every((name) => plain.includes(name)) };
   if (program === "mkdir") return { ...writing, writes: all(operands, "creates") };
   if (program === "tee") return { ...writing, writes: all(operands, names.length > 0 ? "appends" : "writes") };
-  if (program === "rm" || program === "rmdir") return { ...writing, writes: all(operands, "removes") };
+  if (program === "truncate") return { ...writing, writes: all(operands, "writes") };
+  if (program !== "mv" && program !== "cp") return { ...writing, writes: all(operands, "removes") };
 
   const [sources, [target = "."]] = [operands.slice(0, -1), operands.slice(-1)];
   const inside = sources.map((source) => `${target}/${basename(source)}`);

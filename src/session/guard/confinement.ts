@@ -10,7 +10,7 @@ import { keyVariables } from "../../permissions/secret_values.ts";
 import { isSecretName, KEY_VARIABLES, loginPlaces } from "../../permissions/secrets.ts";
 import { PACKAGE_FOLDERS } from "../../permissions/territory.ts";
 import { isGitHead, isProtectedName } from "../../workspace/protected.ts";
-import { exists, isWithin } from "../../workspace/roots.ts";
+import { exists, isHeadFile, isWithin } from "../../workspace/roots.ts";
 import type { Bounds, Lack, Sandbox } from "../../workspace/sandbox/sandbox.ts";
 import { stoppedBySandbox } from "../../workspace/sandbox/signs.ts";
 import type { Checkpoints } from "../changes/checkpoints.ts";
@@ -36,6 +36,8 @@ export interface Grant {
   rules: Rule[];
   /** Its exit code may hide a failure, as in a pipeline. */
   mayHideFailure: boolean;
+  /** It names a file of an installed package. */
+  namesPackage: boolean;
   askHost(host: string, ended: AbortSignal): Promise<boolean>;
 }
 
@@ -133,6 +135,10 @@ export class Confinement {
       : "In this mode, and for a command that only reads, nothing but $TMPDIR can be written.";
     const notes = [
       ...call.notes,
+      ...call.confinement === "write" && call.namesPackage
+        ? ['Whatever this wrote to an installed package was thrown away. To change one, set "outside" to the reason.']
+        : [],
+
       ...refused.length > 0
         ? [`The command may not reach ${refused.join(", ")}. Do not look for another way to get there.`]
         : [],
@@ -164,9 +170,10 @@ export class Confinement {
       writable,
       readOnly: [
         // Secrets are seldom covered, so a change to one could not be undone.
-        ...named((name) => isProtectedName(name) || isGitHead(name) || isSecretName(name)),
+        ...named((name) => isProtectedName(name) || isSecretName(name)),
+        ...named(isGitHead).filter(isHeadFile),
         ...ruled("edit"),
-        ...workplace.territory.programFolders.filter((folder) =>
+        ...workplace.territory.programPlaces.filter((folder) =>
           !folder.split(sep).some((name) => PACKAGE_FOLDERS.test(name))
         ),
         ...[statePath(), agentDir, sessions].filter((folder) =>

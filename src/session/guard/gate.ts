@@ -8,6 +8,7 @@ import { type Action, actionOf, plainAction } from "../../permissions/action.ts"
 import { approvalsOf, narrowed, saveApprovals } from "../../permissions/approvals.ts";
 import { examine, fingerprintsOf, type Sources } from "../../permissions/examine.ts";
 import { type Approval, confinesCommands, judge, type Judgement } from "../../permissions/judge.ts";
+import { isInPackage } from "../../permissions/territory.ts";
 import { exists, realPath } from "../../workspace/roots.ts";
 import type { Needs } from "../context.ts";
 import type { Card } from "../events.ts";
@@ -63,6 +64,9 @@ export async function gate(parts: Parts, features: Feature[], call: GatedCall, s
       confinement: judgement.confinement,
       rules: workplace.rules.filter(({ verdict }) => verdict === "deny" || (verdict === "ask" && !asked)),
       mayHideFailure: action.commands.parts.length > 1,
+      namesPackage: action.commands.parts.some(({ effect, reads }) =>
+        effect === "other" && reads.some(({ real }) => isInPackage(real))
+      ),
       askHost: (host, ended) => askHost(parts, host, card, ended),
     });
   }
