@@ -20,8 +20,7 @@ export function withoutSecrets(text: string, secrets: string[]): string {
 }
 
 /** The model's way to ask that a command run outside the sandbox. */
-export const OUTSIDE =
-  "Only if the sandbox has stopped this command, or must: why. The user is asked to run it outside";
+export const OUTSIDE = "Only if the sandbox stops this command: why it must run outside. The user is asked";
 
 /** The events on pi's bus that other extensions may send to the adapter. */
 export const BUS_EVENTS = [
@@ -52,6 +51,8 @@ export interface AdapterCalls {
   started(): void;
   /** `describe` would now give another answer. */
   changed(): void;
+  /** Says whether the run may ask the model again. */
+  beforeStep(): boolean;
   gate(call: GatedCall): Verdict;
   /** A call is about to run that may change files behind the adapter's back. pi waits for the answer. */
   callBegins(params: { id: string }): void;
@@ -73,7 +74,7 @@ export interface AdapterCalls {
   bus(params: { event: BusEvent; toolCallId?: string; params: unknown }): unknown;
   process(params: { pid: number; alive: boolean }): void;
   switchRefused(): void;
-  /** Comes just before a run's `agent_settled`, which saves asking for it. */
+  /** Comes after each step, and just before a run's `agent_settled`. */
   stats(stats: SessionStats): void;
 }
 
@@ -99,7 +100,7 @@ export interface PiCalls {
   append(params: { customType: string; data: unknown }): void;
   appendUsage(record: UsageRecord): void;
   /** Gives the model a message at its next step, without starting a run. */
-  tell(params: { text: string }): void;
+  tell(params: { text: string; shownAs?: string }): void;
   hasEntries(params: { ids: string[] }): boolean;
   /** Moves in the tree, and writes `record` there. If that cannot be written, it moves back. */
   moveTo(params: { entryId: string; record: { customType: string; data: unknown } }): void;
@@ -167,12 +168,25 @@ export interface ToolResult {
 export interface Loadout {
   tools: ToolDeclaration[];
   withdrawn: string[];
-  /** Sections of the system prompt, by name. */
+  /** Set if the model is to have these tools and no others. */
+  onlyTools?: string[];
+  /** Sections of the system prompt, by name. A change to one costs the provider's cache of the whole conversation. */
   sections: Record<string, string>;
+  notes: Note[];
+  /** `beforeStep` is asked before a run's first step too. */
+  holdsFirstStep: boolean;
   contextFiles: { path: string; content: string }[];
   editorFiles: boolean;
   /** The project's folder, when it exists only on the editor's side. */
   remoteCwd?: string;
+}
+
+/** Something that holds for now. When it changes, the model gets it as a message, so nothing that was sent is rewritten. */
+export interface Note {
+  name: string;
+  text: string;
+  /** It need be said only to replace an earlier one. */
+  implied: boolean;
 }
 
 export interface ModelRef {

@@ -1,6 +1,7 @@
 /** Every setting, declared once. The command line, the variables and the manual's table all come from here. @module */
 import { Failure, oneOf } from "../base/failure.ts";
 import { LOG_LEVELS } from "../base/log.ts";
+import { parseAmount } from "../features/brakes/amount.ts";
 import { MODE_IDS } from "../permissions/modes.ts";
 
 export interface Setting<T> {
@@ -36,6 +37,14 @@ export const SETTINGS = {
     default: "auto",
     help: "Whether commands run in the sandbox, where there is one",
     ...choice(["auto", "off"] as const),
+  },
+  maxCost: {
+    flag: "--max-cost <dollars>",
+    variable: "PI_ACP_MAX_COST",
+    default: "off",
+    values: "US dollars, off",
+    help: "What a session may cost before Pier asks whether to go on",
+    parse: parseAmount,
   },
   piCommand: {
     flag: "--pi-command <path>",

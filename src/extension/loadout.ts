@@ -8,7 +8,7 @@ export function loadoutApplier(state: State): () => void {
   const { pi } = state;
   let registered = new Map<string, ToolDeclaration>();
   return () => {
-    const { tools, withdrawn } = state.loadout;
+    const { tools, withdrawn, onlyTools } = state.loadout;
     const wanted = new Map(tools.map((tool) => [tool.name, tool]));
     // pi cannot unregister a tool, but a hidden one is out of reach.
     for (const [name, tool] of registered) {
@@ -20,9 +20,9 @@ export function loadoutApplier(state: State): () => void {
     registered = wanted;
 
     const before = pi.getActiveTools();
-    const active = new Set([...before, ...state.withdrawn]);
+    const active = new Set(onlyTools ?? [...before, ...state.withdrawn]);
     state.withdrawn = new Set(withdrawn.filter((name) => active.delete(name)));
-    if (tools.some((tool) => tool.deferred)) active.add("tool_search");
+    if (!onlyTools && tools.some((tool) => tool.deferred)) active.add("tool_search");
     if (String([...active]) !== String(before)) pi.setActiveTools([...active]);
   };
 }

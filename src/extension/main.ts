@@ -10,9 +10,10 @@ import { withAttachments, withDistinctCallIds } from "./messages.ts";
 import { oncePerProcess } from "./once.ts";
 import { limitBedrockStalls, wrapTool } from "./patches.ts";
 import { providerCalls } from "./providers.ts";
-import { sessionCalls, statsOf } from "./session_calls.ts";
+import { sessionCalls } from "./session_calls.ts";
 import { shellTools } from "./shell_tools.ts";
 import { attachState, type State } from "./state.ts";
+import { watchSteps } from "./steps.ts";
 import { Watcher } from "./watcher.ts";
 
 interface BusRequest {
@@ -104,7 +105,7 @@ export default function pier(pi: ExtensionAPI): void {
   };
   pi.on("session_before_switch", refuseSwitch);
   pi.on("session_before_fork", refuseSwitch);
-  pi.on("agent_settled", () => channel.notify("stats", statsOf(state)));
+  watchSteps(state);
   pi.on("model_select", () => {
     noteModel(state);
     channel.notify("changed");

@@ -24,8 +24,12 @@ export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
     hasEntries: ({ ids }) => ids.every((id) => state.session.sessionManager.getEntry(id)),
     reload: () => state.session.reload(),
     saveTrust: ({ cwd, trusted }) => new ProjectTrustStore(getAgentDir()).set(cwd, trusted),
-    tell: ({ text }) =>
-      state.session.sendCustomMessage({ customType: "pier.note", content: text, display: false }, {
+    tell: ({ text, shownAs }) =>
+      state.session.sendCustomMessage({
+        customType: shownAs ?? "pier.note",
+        content: text,
+        display: shownAs !== undefined,
+      }, {
         triggerTurn: false,
       }),
     async idle() {

@@ -29,7 +29,7 @@ export interface State {
 
 export function attachState(pi: ExtensionAPI): State {
   const state = oncePerProcess("state", () => {
-    const loadout = { tools: [], withdrawn: [], sections: {}, contextFiles: [], editorFiles: false };
+    const loadout = { tools: [], withdrawn: [], sections: {}, notes: [], contextFiles: [], editorFiles: false };
     const collections = { withdrawn: new Set(), running: new Map(), held: new Map(), attachments: [] };
     const created = { channel: openChannel(), loadout, ...collections } as unknown as State;
     guardSessionFiles();

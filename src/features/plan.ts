@@ -5,6 +5,7 @@ import type { PlanStep } from "../session/events.ts";
 import type { Feature } from "../session/feature.ts";
 import { defineTool, textResult } from "../session/tool.ts";
 import type { Turn } from "../session/turn/turn.ts";
+import type { Wakeups } from "./background/wakeups.ts";
 
 const PLAN = z.object({
   entries: z.array(z.object({
@@ -22,6 +23,7 @@ const STEP_OR_HEADING = /^\s*(\d+[.)]|#{1,6}|[-*]) /m;
 
 export function plan(
   { asker, choices, out, self, turns }: Needs<"asker" | "choices" | "out" | "self" | "turns">,
+  wakeups: Pick<Wakeups, "areDue">,
 ): Feature {
   const planned = new WeakSet<Turn>();
   /** By turn, how many messages it had at its last review. */
@@ -44,7 +46,9 @@ export function plan(
   return {
     tools: () => [tool],
     describe: (name) => name === tool.name ? { kind: "think", title: "Update the plan" } : undefined,
-    loadout: () => ({ sections: { plan_mode: planning() ? PLAN_MODE : "" } }),
+    loadout: () => ({
+      notes: [{ name: "plan_mode", text: planning() ? PLAN_MODE : "Plan mode is over.", implied: !planning() }],
+    }),
 
     replay({ name, status, input }, _file, show) {
       const stored = name === tool.name && status === "completed" ? PLAN.safeParse(input).data : undefined;
@@ -54,7 +58,7 @@ export function plan(
     async afterTurn(turn, { reason }) {
       const { answer: text, messages } = turn;
       if (!planning() || reason !== "end_turn" || turn.goesOn || reviewed.get(turn) === messages) return;
-      if (!text || !(planned.has(turn) || STEP_OR_HEADING.test(text))) return;
+      if (!text || wakeups.areDue || !(planned.has(turn) || STEP_OR_HEADING.test(text))) return;
       reviewed.set(turn, messages);
       const id = crypto.randomUUID();
       out.show({ type: "proposal", id, text });

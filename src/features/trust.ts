@@ -2,11 +2,11 @@
 import { oneOf } from "../base/failure.ts";
 import type { Needs } from "../session/context.ts";
 import type { Feature } from "../session/feature.ts";
-import type { Resources } from "./resources/resources.ts";
 
+/** @param users Those who have files of their own in a project, which pi knows nothing of. */
 export function trust(
   { asker, folders, pi, self, workplace }: Needs<"asker" | "folders" | "pi" | "self" | "workplace">,
-  resources: Pick<Resources, "needsTrust">,
+  users: { needsTrust(): boolean }[],
 ): Feature {
   let asked = false;
 
@@ -21,7 +21,7 @@ export function trust(
     const answer = await asker.choose({
       title: "Trust this project?",
       description:
-        `${workplace.project} has its own settings, extensions or skills for pi. They can run code on this machine.`,
+        `${workplace.project} has its own settings, extensions, skills or roles for pi. They can run code on this machine.`,
       options: [
         { id: "trust", name: "Trust", kind: "allow_always" },
         { id: "distrust", name: "Do not trust", kind: "reject_always" },
@@ -45,7 +45,7 @@ export function trust(
 
     async beforeTurn({ signal }, kind) {
       if (asked || kind !== "prompt" || self.depth > 0 || folders.trustIsForced) return;
-      if (pi.info.trust !== "undecided" && !resources.needsTrust()) return;
+      if (pi.info.trust !== "undecided" && !users.some((user) => user.needsTrust())) return;
       // Another session of this project may have asked since this one started.
       const saved = folders.savedTrust(workplace.project);
       const trusted = saved ?? await ask(signal);

@@ -1,4 +1,4 @@
-/** Reports the context in use and the cost, after each turn and when a session opens. @module */
+/** Reports the context in use and the cost, after each step and when a session opens. @module */
 import { ignore } from "../base/async.ts";
 import type { SessionStats } from "../channel/pi_types.ts";
 import type { PiEvent } from "../pi/records.ts";
@@ -7,16 +7,20 @@ import type { Feature } from "../session/feature.ts";
 import type { Turn } from "../session/turn/turn.ts";
 
 export class Usage implements Feature {
-  constructor(private readonly needs: Needs<"out" | "pi">) {}
+  #stats?: SessionStats;
+  /** The subagents at work, whose cost is not in this session's file yet. */
+  readonly #children = new Set<Usage>();
 
-  async report(): Promise<void> {
-    this.#show(await this.needs.pi.running?.extension.call("stats").catch(ignore));
+  constructor(private readonly needs: Needs<"out" | "pi">, private readonly parent?: Usage) {}
+
+  /** With all its subagents'. */
+  get cost(): number {
+    return this.#children.values().reduce((sum, child) => sum + child.cost, this.#stats?.cost ?? 0);
   }
 
-  #show(stats: SessionStats | undefined): void {
-    if (!stats?.contextUsage) return;
-    const { tokens, contextWindow: size } = stats.contextUsage;
-    this.needs.out.show({ type: "usage", used: Math.round(tokens ?? 0), size, cost: stats.cost });
+  async report(): Promise<void> {
+    const stats = await this.needs.pi.running?.extension.call("stats").catch(ignore);
+    if (stats) this.#update(stats);
   }
 
   /** A run reports by itself, but a command may have cost something too. */
@@ -25,10 +29,29 @@ export class Usage implements Feature {
   }
 
   opened(): void {
+    if (this.parent) this.parent.#children.add(this);
     if (this.needs.pi.file) void this.report();
   }
 
   piEvent(event: PiEvent): void {
-    if (event.type === "stats") this.#show(event.stats);
+    if (event.type === "stats") this.#update(event.stats);
+  }
+
+  close(): void {
+    const { parent } = this;
+    if (parent && parent.#children.delete(this) && parent.#stats) parent.#stats.cost += this.cost;
+  }
+
+  #update(stats: SessionStats): void {
+    this.#stats = stats;
+    this.#show();
+  }
+
+  #show(): void {
+    const { tokens, contextWindow: size } = this.#stats?.contextUsage ?? {};
+    if (size !== undefined) {
+      this.needs.out.show({ type: "usage", used: Math.round(tokens ?? 0), size, cost: this.cost });
+    }
+    if (this.parent) this.parent.#show();
   }
 }

@@ -35,12 +35,18 @@ export class SessionFolders {
     return this.#approved !== undefined;
   }
 
+  /** `undefined` if the user has yet to say. */
+  trusts(cwd: string): boolean | undefined {
+    const usual = (): unknown => readJson<Settings>(join(this.agentDir, "settings.json"))?.defaultProjectTrust;
+    return this.#approved ?? this.savedTrust(cwd) ?? { always: true, never: false }[String(usual())];
+  }
+
   /** Where a new session of this project goes. pi would obey an untrusted project's setting; we do not. */
   forProject(cwd: string): string {
     const global = readJson<Settings>(join(this.agentDir, "settings.json"));
     const project = readJson<Settings>(join(cwd, ".pi", "settings.json"));
-    const trusted = (): boolean => this.#approved ?? this.savedTrust(cwd) ?? global?.defaultProjectTrust === "always";
-    const setting = this.#chosen ?? (project?.sessionDir && trusted() ? project : global)?.sessionDir;
+
+    const setting = this.#chosen ?? (project?.sessionDir && this.trusts(cwd) ? project : global)?.sessionDir;
     const real = realPath(cwd);
     return setting && typeof setting === "string" ? resolve(real, expandHome(setting)) : this.defaultFor(real);
   }

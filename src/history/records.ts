@@ -24,7 +24,9 @@ export interface TaskRecord {
 
 export interface Goal {
   objective: string;
-  status: "active" | "paused" | "complete";
+  status: "active" | "paused" | "blocked" | "complete";
+  /** What blocks it. */
+  lastReason?: string;
   createdAt: number;
   updatedAt: number;
 }
@@ -63,6 +65,8 @@ export interface Records {
   redo: { id: string; left: string[] };
   rewind: { from: string };
   goal: { goal: Goal | null };
+  /** Pier asks at the cost `limit`, and a yes allows `amount` more. */
+  budget: { budget: { amount: number; limit: number } | null };
   task: TaskRecord;
 }
 export type RecordType = keyof Records;

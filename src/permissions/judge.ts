@@ -10,6 +10,8 @@ import type { Target } from "./territory.ts";
 
 export interface Situation {
   mode: Mode;
+  /** For a subagent, its role's mode and its parents'. What one of them asks about stays a question. */
+  modes?: Mode[];
   rules: Rule[];
   /** The keys of the project's "always" answers. */
   remembered: string[];
@@ -61,7 +63,7 @@ const SYSTEM_FOLDERS = /^\/(usr|s?bin|lib\d*|opt|nix|System|Library|Applications
 
 export function judge(action: Action, situation: Situation): Judgement {
   const { mode, rules } = situation;
-  const byMode = action.commands ? judgeLine(action.commands, situation) : judgeTool(action, situation);
+  const byMode = judgeInModes(action, situation);
   const rule = restrictingRule(action, rules, { confined: byMode.confinement !== undefined });
   if (rule?.verdict === "deny") {
     const hint = action.commands || action.paths.some(({ holds }) => holds?.length)
@@ -92,6 +94,17 @@ export function isGranted({ shape, text, reads, writes, effect }: Part, { rememb
   const byRule = text !== undefined && allows(rules, "command", text) &&
     reads.every((target) => !target.secret || mayRead(target, rules));
   return byPaths || byRule || remembered.includes(`command ${shape}`);
+}
+
+/** `read-only` counts as the stricter mode, yet it runs some things that `standard` and `strict` ask about. */
+function judgeInModes(action: Action, situation: Situation): Judgement {
+  const judgeIn = (mode: Mode): Judgement =>
+    action.commands ? judgeLine(action.commands, { ...situation, mode }) : judgeTool(action, { ...situation, mode });
+  const own = judgeIn(situation.mode);
+  const asking = (["strict", "standard"] as const).find((mode) => situation.modes?.includes(mode));
+  if (own.decision !== "run" || !asking || asking === situation.mode) return own;
+  const { decision, approval } = judgeIn(asking);
+  return { ...own, decision, approval };
 }
 
 function byMode(mode: Mode, risk: Risk): Judgement {

@@ -2,6 +2,7 @@
 import type { ModelRef } from "../channel/protocol.ts";
 import type { SessionFolders } from "../history/folders.ts";
 import type { SessionFile } from "../history/session_file.ts";
+import type { Mode } from "../permissions/modes.ts";
 import type { Edits } from "./changes/edits.ts";
 import type { Editor } from "./editor.ts";
 import type { Confinement } from "./guard/confinement.ts";
@@ -65,6 +66,8 @@ export interface Self {
   readonly rootId: string;
   /** 0, or how many sessions lie above this subagent's. */
   readonly depth: number;
+  /** A subagent's, if it has one. */
+  readonly role?: Role;
   readonly closed: boolean;
   /** Applies the set-up again, as something that it depends on has changed. */
   setUp(options?: { restart?: boolean }): Promise<void>;
@@ -73,12 +76,24 @@ export interface Self {
   spawn(spec: AgentSpec): Subagent;
 }
 
+export interface Role {
+  name: string;
+  description: string;
+  instructions: string;
+  /** As pi's `--model` takes it. */
+  model?: string;
+  tools?: string[];
+  /** It holds where it is stricter than the parent's. */
+  mode?: Mode;
+}
+
 export interface AgentSpec {
   id: string;
   /** For its session file. */
   folder: string;
   editor: Editor;
   instructions: string;
+  role?: Role;
   /** Given for one that has ended, and is only to be replayed. */
   file?: SessionFile;
 }

@@ -46,7 +46,7 @@ export type WorkState =
   | { phase: "running" | "requires_action"; prompted: boolean }
   | { phase: "idle"; outcome?: Outcome; prompted?: boolean };
 
-export type StopReason = "end_turn" | "max_tokens" | "refusal" | "cancelled";
+export type StopReason = "end_turn" | "max_tokens" | "max_turn_requests" | "refusal" | "cancelled";
 export type Ending = { reason: StopReason } | { reason: "error"; failure: Failure };
 
 export type Outcome = Ending & {

@@ -12,10 +12,16 @@ import type { Turn, TurnHooks } from "./turn/turn.ts";
 export interface Feature extends TurnHooks {
   commands?: Command[];
   tools?(): FeatureTool[];
-  loadout?(): Partial<Pick<Loadout, "withdrawn" | "sections" | "contextFiles">>;
+  loadout?(): Partial<
+    Pick<Loadout, "withdrawn" | "onlyTools" | "sections" | "notes" | "holdsFirstStep" | "contextFiles">
+  >;
 
   /** May refuse a call, by giving the reason, before the mode is consulted. */
   veto?(name: string, input: Input): string | undefined;
+  /** pi waits for it, so what the model is told here comes before its next step. */
+  afterCall?(call: EndedCall): void | Promise<void>;
+  /** Before the model is asked again. It may ask the user, and stop the turn. */
+  beforeStep?(turn: Turn): void | Promise<void>;
   /** The title and kind of a call to one of its tools, also one that is not on offer now. */
   describe?(name: string, input: Input | undefined): Partial<Card> | undefined;
   bus?: Partial<Record<BusEvent, (params: unknown, toolCallId: string | undefined) => unknown>>;
@@ -38,6 +44,8 @@ export interface Feature extends TurnHooks {
   tasks?(): TaskRecord[];
   /** Stops a task, by its own id or its card's, and says whether there was one to stop. */
   stop?(id: string): boolean;
+  /** The user has called the work off, during a turn or between two. */
+  cancelled?(): void;
   sleep?(): void;
   /** Another Pier takes the session; without this, `sleep` is called. If it comes back, `restore` and `opened` are called again. */
   handOver?(): void;
@@ -47,6 +55,13 @@ export interface Feature extends TurnHooks {
 
 /** A session's features by name, in the order that their hooks run. */
 export type FeatureSet = Record<string, Feature>;
+
+export interface EndedCall {
+  card: Card;
+  failed: boolean;
+  /** The end of what the model is told. */
+  output: string;
+}
 
 export interface LaunchNeeds {
   args?: string[];

@@ -11,7 +11,7 @@ import type { Launch } from "../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../pi/process.ts";
 import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
 import { Edits } from "./changes/edits.ts";
-import type { AgentSpec, Self, SessionContext, Subagent } from "./context.ts";
+import type { AgentSpec, Role, Self, SessionContext, Subagent } from "./context.ts";
 import type { Editor } from "./editor.ts";
 import type { Card, Ending, SessionEvent } from "./events.ts";
 import type { Feature, FeatureSet } from "./feature.ts";
@@ -61,8 +61,8 @@ export interface SessionOptions<F extends FeatureSet> {
   editor: Editor;
   /** The stored session to go on with. */
   file?: SessionFile;
-  /** For a subagent: who started it, its id, and the folder for its file. */
-  child?: { parent: Session<F>; id: string; folder: string };
+  /** For a subagent: who started it, its id, the folder for its file, and its role. */
+  child?: { parent: Session<F>; id: string; folder: string; role?: Role };
 }
 
 /** Each part is given this object, under a type that names only what that part uses. */
@@ -71,6 +71,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
   readonly openedAt: number = Date.now();
   readonly parent?: Session<F>;
   readonly depth: number;
+  readonly role?: Role;
   readonly settings: SessionSettings;
   readonly folders: SessionFolders;
   readonly providers: Providers;
@@ -107,6 +108,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     const parent = this.parent = child?.parent;
     this.#host = host;
     this.depth = parent ? parent.depth + 1 : 0;
+    this.role = child?.role;
     this.settings = host.settings;
     this.folders = host.folders;
     this.providers = host.providers;
@@ -136,7 +138,11 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     this.cards.hide = (text, callId) => this.hider.hide(text, callId);
     this.confinement = new Confinement(this, parent?.confinement);
     this.workplace = new Workplace(this, setup, file, parent?.workplace);
-    this.choices = new Choices(this, host.settings.permissionMode, parent?.choices);
+    this.choices = new Choices(
+      this,
+      parent ? this.role?.mode ?? "full-access" : host.settings.permissionMode,
+      parent?.choices,
+    );
     this.edits = new Edits(this, parent?.edits);
     this.features = host.createFeatures(this, parent?.features);
     this.hooks = Object.values(this.features);
@@ -240,10 +246,11 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     return this.turns.idle && !this.asker.pending && this.tasks.length === 0;
   }
 
-  spawn({ id, folder, editor, instructions, file }: AgentSpec): Subagent {
+  spawn({ id, folder, editor, instructions, role, file }: AgentSpec): Subagent {
+    const choice = role?.model ? this.choices.findModel(role.model) : {};
     const setup = { ...this.workplace.setup, instructions };
-    const child = new Session(this.#host, { setup, editor, file, child: { parent: this, id, folder } });
-    child.choices.inherit(this.pi.info);
+    const child = new Session(this.#host, { setup, editor, file, child: { parent: this, id, folder, role } });
+    child.choices.inherit({ ...this.pi.info, ...choice });
     if (!file) this.#host.children.set(id, child);
     return child;
   }

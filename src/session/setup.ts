@@ -27,6 +27,8 @@ export type Side = "auto" | "client" | "local";
 export interface SessionSettings {
   permissionMode: Mode;
   sandbox: "auto" | "off";
+  /** In US dollars; `Infinity` for none. */
+  maxCost: number;
   fs: Side;
   terminal: Side;
   /** In minutes; `Infinity` for never. */

@@ -17,6 +17,9 @@ export interface GitOptions {
 /** These would point Git at another repository than the folder's. */
 const PLACES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|\w+_PATHSPECS)$/;
 const LIMIT_MS = 60_000;
+/** Whatever the user's settings say, a patch runs no program and has paths from the folder. */
+export const PLAIN_DIFF: string[] =
+  "--no-ext-diff --no-textconv --no-color --no-renames --relative --src-prefix=a/ --dst-prefix=b/".split(" ");
 
 /** Gives Git's output. Any failure is thrown, in Git's own words. */
 export async function git(cwd: string, args: string[], signal?: AbortSignal): Promise<string> {
@@ -62,10 +65,16 @@ export async function placeInRepository(cwd: string, signal?: AbortSignal): Prom
 
 /** The working tree's changes as a patch, or only the staged ones. */
 export async function gitDiff(cwd: string, which: "all" | "staged", signal: AbortSignal): Promise<string> {
-  const plain = ["--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"];
-  const names = ["--relative", "--src-prefix=a/", "--dst-prefix=b/"];
-  const against = which === "all" && await hasCommits(cwd, signal) ? ["HEAD", "--"] : ["--cached"];
-  return await git(cwd, ["diff", ...plain, ...names, ...against], signal);
+  return await git(
+    cwd,
+    ["diff", ...PLAIN_DIFF, which === "all" ? await uncommitted(cwd, signal) : "--cached", "--"],
+    signal,
+  );
+}
+
+/** The argument with which `git diff` shows all that is not committed. */
+export async function uncommitted(cwd: string, signal: AbortSignal): Promise<string> {
+  return await hasCommits(cwd, signal) ? "HEAD" : "--cached";
 }
 
 export async function untrackedFiles(cwd: string, signal?: AbortSignal): Promise<string[]> {

@@ -11,8 +11,12 @@ export function lastResult({ messages }: ModelRequest): Json {
 /** Gives each agent its own replies, by its first prompt. */
 export function scriptAgents(world: World, scripts: Record<string, Script[]>): void {
   world.model.otherwise = (request) => {
-    const prompt = request.messages.find(({ role }) => role === "user")!.content as { text: string }[];
-    const reply = scripts[prompt[0].text]?.shift() ?? { text: "OK" };
+    const said = request.messages.filter(({ role }) => role === "user").map(({ content }) =>
+      (content as { text: string }[])[0].text
+    );
+    // Pier's notes may come before it.
+    const prompt = said.find((text) => !/^<\w+>\n/.test(text))!;
+    const reply = scripts[prompt]?.shift() ?? { text: "OK" };
     return typeof reply === "function" ? reply(request) : reply;
   };
 }

@@ -79,7 +79,7 @@ export function usageOf(child: Subagent): UsageRecord | undefined {
 
 function outcomeOf(outcome: Outcome): TaskOutcome {
   if (outcome.reason === "end_turn") return { state: "completed" };
-  if (outcome.reason === "cancelled") return { state: "stopped" };
+  if (outcome.reason === "cancelled" || outcome.reason === "max_turn_requests") return { state: "stopped" };
   const note = outcome.reason === "error" ? outcome.failure.message : `It stopped with ${outcome.reason}`;
   return { state: "failed", note };
 }

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { abortable, within } from "../../base/async.ts";
 import { Failure } from "../../base/failure.ts";
 import { bullets, code, escapeMarkdown, oneLine } from "../../base/text.ts";
-import { type Input, OUTSIDE, type ToolResult } from "../../channel/protocol.ts";
+import type { Input, ToolResult } from "../../channel/protocol.ts";
 import { commandAction, plainAction } from "../../permissions/action.ts";
 import { refusesEdits } from "../../permissions/judge.ts";
 import type { Needs } from "../../session/context.ts";
@@ -12,23 +12,29 @@ import type { Command, Feature } from "../../session/feature.ts";
 import { checked, defineTool, type FeatureTool, textResult } from "../../session/tool.ts";
 import { describeCommand } from "../../session/transcript/cards.ts";
 import type { Roots } from "../../workspace/roots.ts";
+import type { Roles } from "./roles.ts";
 import { MAX_DEPTH } from "./subagent.ts";
 import type { Task } from "./task.ts";
 
 export interface TaskControl {
   readonly all: Task[];
   get(taskId: string): Task;
-  spawnAgent(card: Card, job: z.infer<typeof AGENT>): Task;
+  spawnAgent(card: Card, job: AgentJob): Task;
   startShell(card: Card, job: ShellJob, signal: AbortSignal): Promise<Task>;
 }
+
+type KnownRoles = Pick<Roles, "get" | "summary">;
 
 const AGENT = z.object({
   prompt: z.string().refine((text) => text.trim(), "a subagent cannot start without a prompt"),
   name: z.string().describe("A short label").optional(),
+  agent: z.string().optional(),
 });
+export type AgentJob = z.infer<typeof AGENT>;
 const SHELL = z.object({
   command: z.string(),
-  outside: z.string().describe(OUTSIDE).optional(),
+  wake: z.boolean().describe("true to be woken when it ends. Not for a server").optional(),
+  outside: z.string().describe("As for bash").optional(),
   timeout: z.number().describe("In seconds").refine((seconds) => seconds > 0, "it is not above 0").optional(),
 });
 export type ShellJob = z.infer<typeof SHELL>;
@@ -43,19 +49,20 @@ const STOP_WAIT_MS = 5000;
 export function taskTools(
   tasks: TaskControl,
   { pi, self, workplace }: Needs<"pi" | "self" | "workplace">,
+  roles: KnownRoles,
 ): FeatureTool[] {
   const spawnAgent = defineTool({
     name: "spawn_agent",
-    description: "Hand a self-contained job to a subagent, which works in the background with your tools and a fresh " +
-      "context. Tell it all that it needs. Get its answer with task_status.",
+    description:
+      "Give a job to a subagent, which works in the background with a fresh context, so tell it all that it " +
+      `needs. You are woken with its answer. "agent" picks a role (${roles.summary}).`,
     schema: AGENT,
-    action: () => ({ ...plainAction("spawn_agent", "other"), delegates: true }),
+    action: (job) => ({ ...plainAction("spawn_agent", onlyReads(roles, job) ? "none" : "other"), delegates: true }),
     run: ({ card, input }) => jsonResult(handle(tasks.spawnAgent(card, input))),
   });
   const backgroundShell = defineTool({
     name: "background_shell",
-    description:
-      "Start a long shell command, such as a server or a build, and go on working. You are told when it ends.",
+    description: "Start a long shell command, such as a server or a build, and go on working.",
     schema: SHELL,
     action: (input) => commandAction(workplace.territory, pi.info.shell, input),
     run: async ({ card, input, signal }) => jsonResult(handle(await tasks.startShell(card, input, signal))),
@@ -94,17 +101,21 @@ export function describeTaskCall(roots: Roots, name: string, input: Input | unde
   }
 }
 
-export function taskBus(tasks: TaskControl, { cards, choices }: Needs<"cards" | "choices">): Feature["bus"] {
+export function taskBus(
+  tasks: TaskControl,
+  { cards, choices }: Needs<"cards" | "choices">,
+  roles: KnownRoles,
+): Feature["bus"] {
   return {
     "acp:agent:spawn"(params, toolCallId) {
       const caller = cards.get(String(toolCallId));
       if (caller?.status !== "in_progress") {
         throw new Failure("refused", 'Cannot start a subagent outside an approved tool call: pass its "toolCallId"');
       }
-      if (refusesEdits(choices.mode)) {
-        throw new Failure("refused", `Cannot start a subagent in ${choices.mode} mode`);
-      }
       const job = checked(AGENT, params);
+      if (refusesEdits(choices.mode) && !onlyReads(roles, job)) {
+        throw new Failure("refused", `Cannot start a subagent in ${choices.mode} mode, unless its role is read-only`);
+      }
       // The caller's card ends with its call, so the subagent gets one of its own.
       const card = cards.openLoose(`${caller.id}/agent-${tasks.all.length + 1}`, "spawn_agent", job);
       try {
@@ -137,6 +148,11 @@ export function taskCommand(tasks: TaskControl): Command {
       return lines.length > 0 ? bullets(lines) : "There are no tasks.";
     },
   };
+}
+
+function onlyReads(roles: KnownRoles, { agent }: AgentJob): boolean {
+  const mode = agent ? roles.get(agent).mode : undefined;
+  return mode !== undefined && refusesEdits(mode);
 }
 
 async function status(tasks: TaskControl, input: z.infer<typeof STATUS>, signal?: AbortSignal): Promise<object> {

@@ -132,10 +132,10 @@ async function settle(
 }
 
 async function assess(parts: Parts, action: Action, card: Card): Promise<Judgement> {
-  const { choices: { mode }, confinement, workplace: { rules, roots } } = parts;
+  const { choices: { mode, modes }, confinement, workplace: { rules, roots } } = parts;
   const { commands } = action;
   const lack = commands?.confinable && confinesCommands(mode) ? await confinement.lack() : { problem: "" };
-  const situation = { mode, rules, remembered: [] as string[], sandbox: !lack };
+  const situation = { mode, modes, rules, remembered: [] as string[], sandbox: !lack };
   // Most calls are settled without a look at the disk.
   const isPlain = !commands && rules.length === 0;
   if (mode === "full-access" ? rules.length === 0 : isPlain && judge(action, situation).decision !== "ask") {

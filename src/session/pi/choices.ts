@@ -45,9 +45,14 @@ export class Choices {
     this.#enter(mode);
   }
 
-  /** A subagent follows its parent. */
+  /** A subagent follows its parent, unless its own is stricter. */
   get mode(): Mode {
-    return this.parent?.mode ?? this.#mode;
+    return this.modes.reduce(stricter);
+  }
+
+  /** Its own, and those of the sessions above it. */
+  get modes(): Mode[] {
+    return [this.#mode, ...this.parent?.modes ?? []];
   }
 
   get model(): ModelInfo | undefined {
@@ -112,6 +117,17 @@ export class Choices {
     }
     this.#pending.model = value as string;
     await this.#chosen();
+  }
+
+  /** Takes `provider/id`, an id or a part of one, each with or without `:level`. The present provider's come first. */
+  findModel(pattern: string): Partial<Pick<Description, "model" | "thinkingLevel">> {
+    const [, name = pattern, level] = pattern.match(/^(.+):(off|minimal|low|medium|high|xhigh|max)$/) ?? [];
+    const isPresent = ({ provider }: ModelRef): number => Number(provider === this.model?.provider);
+    const models = this.#models().toSorted((a, b) => isPresent(b) - isPresent(a));
+    const model = models.find((model) => [model.id, this.#valueOf(model)].includes(name)) ??
+      models.find((model) => this.#valueOf(model).toLowerCase().includes(name.toLowerCase()));
+    if (!model) throw new Failure("refused", `Cannot use the role's model "${pattern}" as it is not available`);
+    return level ? { model, thinkingLevel: level as ModelThinkingLevel } : { model };
   }
 
   async setThinking(value: unknown): Promise<void> {

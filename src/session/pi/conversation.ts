@@ -70,9 +70,9 @@ export class Conversation {
     this.sync().catch(logFailure("update pi"));
   }
 
-  /** Gives the model a message at its next step, without starting a run. */
-  tell(text: string): Promise<void> {
-    return this.parts.pi.call("tell", { text });
+  /** Gives the model a message at its next step, without starting a run. With `shownAs`, the user sees it under that name. */
+  tell(text: string, { shownAs }: { shownAs?: string } = {}): Promise<void> {
+    return this.parts.pi.call("tell", { text, shownAs });
   }
 
   /** Asks the model something that stays out of the conversation. */
@@ -113,6 +113,9 @@ export class Conversation {
       )),
       withdrawn: parts.flatMap((part) => part.withdrawn ?? []),
       sections: Object.assign({}, ...parts.map((part) => part.sections)),
+      onlyTools: parts.find((part) => part.onlyTools)?.onlyTools,
+      notes: parts.flatMap((part) => part.notes ?? []),
+      holdsFirstStep: parts.some((part) => part.holdsFirstStep),
       contextFiles: parts.flatMap((part) => part.contextFiles ?? []),
       editorFiles: workplace.editorFiles,
       remoteCwd: workplace.remote ? workplace.roots.cwd : undefined,

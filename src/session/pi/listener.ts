@@ -1,6 +1,7 @@
 /** What a session does with all that its pi sends. @module */
 import { ignore } from "../../base/async.ts";
 import { Failure } from "../../base/failure.ts";
+import { logFailure } from "../../base/log.ts";
 import type { PiListener } from "../../pi/process.ts";
 import type { WriteOptions } from "../../workspace/files.ts";
 import { realPath } from "../../workspace/roots.ts";
@@ -41,6 +42,11 @@ export function piListener(parts: Parts): PiListener {
 function extensionCalls(parts: Parts): PiListener["calls"] {
   return {
     changed: () => void parts.pi.describe().catch(ignore),
+    async beforeStep() {
+      const turn = parts.turns.current;
+      for (const feature of parts.hooks) if (turn?.signal.aborted === false) await feature.beforeStep?.(turn);
+      return !turn?.signal.aborted;
+    },
     gate: (call, signal) => gate(parts, parts.hooks, call, signal),
     runCommand: (request, signal) => parts.shell.run(request, signal),
 
@@ -68,8 +74,14 @@ function extensionCalls(parts: Parts): PiListener["calls"] {
     },
     callBegins: ({ id }) => parts.edits.callBegins(id),
     async callEnded({ id, ...result }) {
-      const { confinement, edits, hider } = parts;
+      const { cards, confinement, edits, hider, hooks } = parts;
       if (await edits.callEnded(id)) hider.forget();
+      const card = cards.get(id);
+      if (card) {
+        await Promise.all(hooks.map((feature) => feature.afterCall?.({ ...result, card }))).catch(
+          logFailure("look at a call's result"),
+        );
+      }
       return { secrets: hider.valuesFor(id), note: await confinement.ended(id, result) };
     },
     drawn: (drawing) => parts.transcript.drawn(drawing),

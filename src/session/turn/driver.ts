@@ -96,6 +96,10 @@ export class TurnDriver implements Turn {
     this.dispatch({ type: "cancel" });
   }
 
+  stop(): void {
+    this.dispatch({ type: "cancel", atLimit: true });
+  }
+
   dispatch(event: TurnEvent): void {
     if (this.#inbox.push(event) > 1) return;
     for (const next of this.#inbox) {
@@ -256,7 +260,8 @@ export class TurnDriver implements Turn {
 
   #reportLost(lost: Submission[]): void {
     if (lost.length > 0) this.parts.pi.running?.rpc.clearQueue();
-    for (const { prompt: { typed, text } } of this.signal.aborted ? [] : lost) {
+    const isCalledOff = this.signal.aborted && this.state.ending.reason === "cancelled";
+    for (const { prompt: { typed, text } } of isCalledOff ? [] : lost) {
       this.parts.out.notify("warning", `The turn ended before the model saw "${oneLine(typed, 60)}"`, text);
     }
   }

@@ -10,6 +10,9 @@ import type { Submission } from "./turn.ts";
 export interface TurnState {
   phase: "queued" | "preparing" | "running" | "wrapping_up" | "over";
   cancelling: boolean;
+  /** How it ends if it is cancelling. */
+  cutShort: Ending;
+
   /** A question waits for the user. */
   blocked: boolean;
   /** Input that has not had its turn yet, in order. */
@@ -36,7 +39,7 @@ export type TurnEvent =
   | Extract<RunEvent, { type: "run_started" | "answered" | "settled" | "pi_exited" }>
   | { type: "blocked"; blocked: boolean }
   | { type: "wrapped" }
-  | { type: "cancel" }
+  | { type: "cancel"; atLimit?: boolean }
   /** A cancel has taken too long. */
   | { type: "overdue" };
 
@@ -58,7 +61,8 @@ type Step = [TurnState, TurnEffect[]];
 
 export function queued(first?: Submission): TurnState {
   const waiting = first ? [first] : [];
-  return { phase: "queued", cancelling: false, blocked: false, waiting, pending: [], run: IDLE, ending: CANCELLED };
+  const endings = { ending: CANCELLED, cutShort: CANCELLED };
+  return { phase: "queued", cancelling: false, blocked: false, waiting, pending: [], run: IDLE, ...endings };
 }
 
 export function step(turn: TurnState, event: TurnEvent): Step {
@@ -98,8 +102,13 @@ export function step(turn: TurnState, event: TurnEvent): Step {
       // A command, or an extension, may have started a run meanwhile.
       return turn.run.phase === "idle" ? end(turn) : [{ ...turn, phase: "running" }, []];
     case "cancel": {
-      if (cancelling) return [turn, []];
-      const interrupted: Step = [{ ...turn, cancelling: true }, [{ type: "interrupt", started: phase !== "queued" }]];
+      // The user's own cancel must be answered as one, whichever came first.
+      if (cancelling) return [event.atLimit ? turn : { ...turn, cutShort: CANCELLED }, []];
+      const cutShort: Ending = event.atLimit ? { reason: "max_turn_requests" } : CANCELLED;
+      const interrupted: Step = [{ ...turn, cancelling: true, cutShort }, [{
+        type: "interrupt",
+        started: phase !== "queued",
+      }]];
       return then(interrupted, (turn) => follow(turn, event));
     }
     case "overdue":
@@ -175,12 +184,12 @@ function giveUp(turn: TurnState, ending: Ending): Step {
 }
 
 function wrapUp(turn: TurnState, outcome: Ending): Step {
-  const ending = turn.cancelling ? CANCELLED : outcome;
+  const ending = turn.cancelling ? turn.cutShort : outcome;
   return [{ ...turn, phase: "wrapping_up", preparing: undefined, ending }, [{ type: "wrap_up", ending }]];
 }
 
 function end(turn: TurnState): Step {
-  const ending = turn.cancelling ? CANCELLED : turn.ending;
+  const ending = turn.cancelling ? turn.cutShort : turn.ending;
   const lost = [...turn.pending.map(({ input }) => input), ...turn.waiting];
   const over: TurnState = { ...turn, phase: "over", waiting: [], pending: [], ending };
   return [over, [{ type: "end", ending, lost, started: turn.phase !== "queued" }]];

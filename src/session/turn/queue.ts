@@ -16,6 +16,8 @@ interface Listener {
 interface TurnOptions {
   /** Whether a request of the editor's waits for the end. */
   prompted: boolean;
+  /** False for a prompt of Pier's own. */
+  typed?: boolean;
   hooks?: TurnHooks;
 }
 
@@ -30,6 +32,7 @@ export class TurnQueue {
   /** The id that each idempotency key has given, or is about to. */
   readonly #keys = new Map<string, Promise<string>>();
   #current?: TurnDriver;
+  #nextInput = Promise.withResolvers<void>();
 
   constructor(private readonly parts: TurnParts & { hooks: Feature[] }, private readonly listener: Listener) {}
 
@@ -51,6 +54,11 @@ export class TurnQueue {
     const { pending = [], waiting = [] } = this.#current?.state ?? {};
     const inPi = pending.filter(({ status }) => status === "queued").map(({ input }) => input);
     return [...inPi, ...waiting, ...this.#live().flatMap(({ state }) => state.waiting)].map(({ prompt }) => prompt);
+  }
+
+  /** Resolves when more is waiting. */
+  get nextInput(): Promise<void> {
+    return this.#nextInput.promise;
   }
 
   /** The editor has forgotten the input that is waiting, and has to be shown it when its turn comes. */
@@ -76,10 +84,12 @@ export class TurnQueue {
     if (this.#live().length >= MAX_WAITING) {
       throw new Failure("refused", `Cannot queue the prompt as ${MAX_WAITING} are already waiting`);
     }
-    const submission = submissionOf(prompt);
+    const submission = submissionOf(prompt, { typed: options.typed });
     const turn = this.#create(options, submission);
     this.rememberKey(prompt.key, submission.messageId.promise);
     this.#queued.add(turn);
+    this.#inputCame();
+
     // Even a cancelled one waits, as the running turn's last updates must come before its answer.
     void this.inOrder(() => {
       this.#queued.delete(turn);
@@ -114,10 +124,13 @@ export class TurnQueue {
     const turn = this.#current ?? this.#live()[0];
     if (!turn || turn.state.cancelling) return false;
     turn.dispatch({ type: "input", input: submissionOf(prompt, { forPi: !this.parts.commands.find(prompt) }) });
+    this.#inputCame();
     return true;
   }
 
   cancel(): void {
+    for (const feature of this.parts.hooks) feature.cancelled?.();
+
     for (const turn of [this.#current, ...this.#queued]) turn?.cancel();
   }
 
@@ -133,6 +146,11 @@ export class TurnQueue {
   /** Tells the editor whether the turn is waiting for the user. */
   setBlocked(blocked: boolean): void {
     this.#current?.dispatch({ type: "blocked", blocked });
+  }
+
+  #inputCame(): void {
+    this.#nextInput.resolve();
+    this.#nextInput = Promise.withResolvers();
   }
 
   #live(): TurnDriver[] {

@@ -22,6 +22,8 @@ export interface Turn {
   /** Gives the model this message before the turn ends. */
   followUp(text: string): void;
   cancel(): void;
+  /** The same, but it ends as one that has reached a limit. */
+  stop(): void;
 }
 
 /** What a turn is about to do: ask the model, answer a slash command of ours, run a `!command`, or follow an extension's run. */

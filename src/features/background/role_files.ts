@@ -1,0 +1,51 @@
+/** Reads a role from the Markdown file that pi's users keep it in. It is loaded only if there is one. @module */
+import { basename } from "node:path";
+import { parse } from "yaml";
+import * as z from "zod";
+import { SHELL_TOOLS } from "../../channel/protocol.ts";
+import { EDITING_TOOLS, READING_TOOLS } from "../../permissions/action.ts";
+import { MODE_IDS } from "../../permissions/modes.ts";
+import type { Role } from "../../session/context.ts";
+
+const MAX_FILE_BYTES = 256 * 1024;
+const FRONT_MATTER = /^\s*---[ \t]*\n([^]*?)\n---[ \t]*(?:\n|$)([^]*)/;
+
+/** People write a colon in it without the quotes that YAML then wants. */
+const BARE_DESCRIPTION = /(?<=^description: +)[^\s"'|>].*: .*(?!\n[ \t])$/m;
+const PI_TOOLS = [...READING_TOOLS, ...EDITING_TOOLS, ...SHELL_TOOLS];
+
+const list = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
+const FIELDS = z.object({
+  name: z.string().trim().nullish(),
+  description: z.string().trim().nullish(),
+  model: z.string().trim().nullish(),
+  tools: z.union([list, z.array(z.string())], "give names with commas between").nullish(),
+  mode: z.enum(MODE_IDS).nullish().catch(({ value }) => {
+    // Other agents' files use this key to say where a role may run.
+    if (value === "subagent" || value === "primary" || value === "all") return undefined;
+    throw new Error(`its mode must be one of ${MODE_IDS.join(", ")}`);
+  }),
+});
+
+/** Gives `undefined` for a file that is no role, such as a README. */
+export function readRole(path: string): Role | undefined {
+  if (Deno.statSync(path).size > MAX_FILE_BYTES) throw new Error("it is larger than 256 KiB");
+  const text = new TextDecoder("utf-8", { fatal: true }).decode(Deno.readFileSync(path)).replace(/\r\n?/g, "\n");
+  const [, head, body] = text.match(FRONT_MATTER) ?? [];
+  if (head === undefined) return undefined;
+  const { data, error } = FIELDS.safeParse(parse(head.replace(BARE_DESCRIPTION, (text) => JSON.stringify(text))));
+  if (error) throw new Error(error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join("; "));
+  return {
+    name: data.name || basename(path, ".md"),
+    description: data.description ?? "",
+    instructions: body.trim(),
+    model: data.model && data.model !== "inherit" ? data.model : undefined,
+    tools: data.tools?.length ? data.tools.map(toolNamed) : undefined,
+    mode: data.mode ?? undefined,
+  };
+}
+
+/** Files that were written for other agents have `Read` and `Bash`. */
+function toolNamed(name: string): string {
+  return PI_TOOLS.includes(name.toLowerCase()) ? name.toLowerCase() : name;
+}

@@ -1,0 +1,94 @@
+/** Holds a session, with its subagents, to a cost. Invariant: past the limit, no request goes to the model unasked. @module */
+import { Lane } from "../../base/async.ts";
+import { lastRecord, type Records } from "../../history/records.ts";
+import type { Needs } from "../../session/context.ts";
+import type { Command, Feature } from "../../session/feature.ts";
+import type { Turn, TurnKind } from "../../session/turn/turn.ts";
+import type { Usage } from "../usage.ts";
+import { dollars, parseAmount } from "./amount.ts";
+import { askToGoOn } from "./question.ts";
+
+/** The part of the budget that is left when the model is told. */
+const RESERVE = 0.2;
+
+export class Budget implements Feature {
+  /** Keeps the figures for all its subagents. */
+  readonly #root: Budget;
+  /** One question serves all who have reached the limit. */
+  readonly #asking = new Lane();
+  #budget: Records["budget"]["budget"];
+  /** Until the user speaks again. */
+  #isDeclined = false;
+  #toldOf?: number;
+
+  readonly commands: Command[] = [{
+    name: "budget",
+    description: "Ask before this session costs more than an amount",
+    hint: "dollars | off",
+    run: async (args) => {
+      const amount = args && parseAmount(args, "the budget");
+      if (amount) await this.#save(amount === Infinity ? null : { amount, limit: amount });
+      await this.usage.report();
+      const spent = `This session has cost ${dollars(this.usage.cost)}`;
+      return this.#budget ? `${spent}. Pier asks at ${dollars(this.#budget.limit)}.` : `${spent}, and has no budget.`;
+    },
+  }];
+
+  constructor(
+    private readonly needs: Needs<"asker" | "conversation" | "journal" | "settings" | "turns">,
+    private readonly usage: Pick<Usage, "cost" | "report">,
+    parent?: Budget,
+  ) {
+    const { maxCost } = needs.settings;
+    this.#root = parent ? parent.#root : this;
+    this.#budget = maxCost === Infinity ? null : { amount: maxCost, limit: maxCost };
+  }
+
+  restore: Feature["restore"] = ({ entries }) => {
+    const record = lastRecord("budget", entries);
+    if (record) this.#budget = record.budget;
+  };
+
+  loadout: Feature["loadout"] = () => ({ holdsFirstStep: this.#root.#budget !== null });
+
+  /** A session that has just been opened may not have been told its cost yet. */
+  async beforeTurn(turn: Turn, kind: TurnKind): Promise<void> {
+    if (this.#root !== this || !this.#budget || kind !== "prompt") return;
+    if (turn.submission?.typed) this.#isDeclined = false;
+    await this.usage.report();
+  }
+
+  async afterCall(): Promise<void> {
+    const [budget, spent] = [this.#root.#budget, this.#root.usage.cost];
+    if (!budget || this.#toldOf === budget.limit || budget.limit - spent > budget.amount * RESERVE) return;
+    this.#toldOf = budget.limit;
+    await this.needs.conversation.tell(
+      `The session has cost ${dollars(spent)} of its budget of ${
+        dollars(budget.limit)
+      }. Finish what matters most, and sum up.`,
+    );
+  }
+
+  beforeStep(turn: Turn): Promise<void> {
+    const root = this.#root;
+    return root.#asking.run(async () => {
+      const [budget, spent] = [root.#budget, root.usage.cost];
+      if (!budget || spent < budget.limit || turn.signal.aborted) return;
+      if (root.#isDeclined) return turn.stop();
+      const title = `This session has cost ${dollars(spent)}. Go on?`;
+      const description = `Its budget is ${dollars(budget.limit)}. Pier will ask again after ${
+        dollars(budget.amount)
+      } more.`;
+      if (await askToGoOn(this.needs.asker, turn, title, description)) {
+        return await root.#save({ ...budget, limit: root.usage.cost + budget.amount });
+      }
+      root.#isDeclined = true;
+      root.needs.turns.current?.stop();
+    });
+  }
+
+  async #save(budget: Records["budget"]["budget"]): Promise<void> {
+    await this.needs.journal.append("budget", { budget });
+    this.#budget = budget;
+  }
+}
