@@ -11,7 +11,7 @@ import {
 import type { Handlers, ParamsOf } from "../channel/peer.ts";
 import type { SessionStats } from "../channel/pi_types.ts";
 import type { Description, ModelInfo, PiCalls } from "../channel/protocol.ts";
-import { backgroundShell } from "./shell_tools.ts";
+import { backgroundShell } from "./tools/shell_tools.ts";
 import type { State } from "./state.ts";
 
 export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {

@@ -34,6 +34,8 @@ const MAX_IDLE_ROUNDS = 2;
 export class Goal implements Feature {
   #goal: StoredGoal | null = null;
   #round?: Round;
+  /** The model would have been sent back, but the user's input went first. */
+  #madeWay = false;
 
   readonly commands: Command[] = [{
     name: "goal",
@@ -52,7 +54,7 @@ export class Goal implements Feature {
     action: "none",
     run: async ({ input }) => {
       if (this.#goal?.status !== "active") return textResult("There is no goal to close.");
-      const lastReason = input.blocked?.trim() || undefined;
+      const lastReason = blockerIn(input.blocked);
       await this.#setStatus(lastReason ? "blocked" : "complete", lastReason);
       return textResult(lastReason ? "The goal waits for the user. Tell them what you need." : "The goal is closed.");
     },
@@ -87,7 +89,7 @@ export class Goal implements Feature {
 
   describe: Feature["describe"] = (name, input) =>
     name === this.#tool.name
-      ? { kind: "think", title: input?.blocked ? "The goal is blocked" : "Close the goal" }
+      ? { kind: "think", title: blockerIn(input?.blocked) ? "The goal is blocked" : "Close the goal" }
       : undefined;
 
   loadout: Feature["loadout"] = () => {
@@ -106,15 +108,22 @@ export class Goal implements Feature {
   afterTurn(turn: Turn, { reason }: Ending): void {
     const { choices, out, turns } = this.needs;
     const last = this.#round?.turn === turn ? this.#round : undefined;
-    const hasStopped = (reason === "end_turn" || reason === "max_tokens") && turn.messages > (last?.messages ?? 0);
-    const waitsForOthers = turns.waiting.length > 0 || this.others.wakeups.areDue || choices.mode === "plan";
-    if (this.#goal?.status !== "active" || !hasStopped || waitsForOthers) return;
+    const isWork = turn.messages > (last?.messages ?? 0) || this.#madeWay;
+    const hasStopped = isWork && (reason === "end_turn" || reason === "max_tokens") && !turn.signal.aborted;
+    const isDue = hasStopped && this.#goal?.status === "active" && !this.others.wakeups.areDue &&
+      choices.mode !== "plan";
+    this.#madeWay = isDue && turns.waiting.length > 0;
+    if (!isDue || this.#madeWay) return;
 
     const { novelCalls } = this.others.repeats;
     const idle = last?.novelCalls === novelCalls ? last.idle + 1 : 0;
     this.#round = { turn, messages: turn.messages, novelCalls, idle };
     if (idle < MAX_IDLE_ROUNDS) return turn.followUp(GO_ON);
     out.notify("warning", "The goal is still open, but the model has done nothing new in two rounds");
+  }
+
+  cancelled(): void {
+    this.#madeWay = false;
   }
 
   async #setStatus(status: StoredGoal["status"], lastReason?: string): Promise<void> {
@@ -127,4 +136,10 @@ export class Goal implements Feature {
     this.needs.out.show({ type: "goal", goal });
     await this.needs.conversation.sync();
   }
+}
+
+/** A model may fill the argument in only to say no. */
+function blockerIn(blocked: unknown): string | undefined {
+  const text = String(blocked ?? "").trim();
+  return /^(|false|no|none|null|n\/a)$/i.test(text) ? undefined : text;
 }

@@ -53,7 +53,7 @@ export function featuresOfConnection(settings: IdeSettings): (session: SessionCo
     const title = new Title(session);
     const usage = new Usage(session, parent?.usage);
     const wakeups = new Wakeups(session);
-    const tasks = new Tasks(session, { instructions, roles, slots, usage, wakeups });
+    const tasks = new Tasks(session, { instructions, repeats, roles, slots, usage, wakeups });
     // Hooks run in this order, and commands are offered in it.
     return {
       tasks,

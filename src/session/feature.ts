@@ -44,7 +44,7 @@ export interface Feature extends TurnHooks {
   tasks?(): TaskRecord[];
   /** Stops a task, by its own id or its card's, and says whether there was one to stop. */
   stop?(id: string): boolean;
-  /** The user has called the work off, during a turn or between two. */
+  /** The user has called the work off, during a turn or between two, or has rewound it. */
   cancelled?(): void;
   sleep?(): void;
   /** Another Pier takes the session; without this, `sleep` is called. If it comes back, `restore` and `opened` are called again. */

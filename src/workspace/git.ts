@@ -72,9 +72,10 @@ export async function gitDiff(cwd: string, which: "all" | "staged", signal: Abor
   );
 }
 
-/** The argument with which `git diff` shows all that is not committed. */
+/** What to compare with for all that is not committed. Before the first commit, that is the empty tree. */
 export async function uncommitted(cwd: string, signal: AbortSignal): Promise<string> {
-  return await hasCommits(cwd, signal) ? "HEAD" : "--cached";
+  if (await hasCommits(cwd, signal)) return "HEAD";
+  return String(await gitBytes(cwd, ["hash-object", "-t", "tree", "--stdin"], { input: "", signal })).trim();
 }
 
 export async function untrackedFiles(cwd: string, signal?: AbortSignal): Promise<string[]> {

@@ -33,7 +33,7 @@ async function meaningOf(cwd: string, name: string, signal: AbortSignal): Promis
   if (!name) return { title: "the uncommitted changes", args: ["diff", await uncommitted(cwd, signal)] };
   const resolved = (...args: string[]): Promise<string> => ask("rev-parse", "--quiet", "--verify", ...args);
   const commit = name.startsWith("-") ? "" : await resolved(`${name}^{commit}`);
-  if (!commit) throw new Failure("invalid", `Cannot find a branch or a commit named "${name}"`);
+  if (!/^[\da-f]+$/.test(commit)) throw new Failure("invalid", `Cannot find a branch or a commit named "${name}"`);
 
   const isBranch = !/^(HEAD|@)$/.test(name) &&
     /^refs\/(heads|remotes)\//.test(await resolved("--symbolic-full-name", name));

@@ -56,6 +56,16 @@ scenario(
   },
 );
 
+scenario("a task that keeps failing is stopped too, whatever times it prints", { linux: true }, async (world) => {
+  const thread = await world.open({ ...UNASKED, name: "agent-shell" });
+  const start = calls("background_shell", { command: "sleep 0.1; echo failed in ${RANDOM}ms; exit 1", wake: true });
+  world.model.otherwise = ({ messages }) => messages.at(-1).role === "tool" ? { text: "Started" } : start;
+  answering(thread);
+  assert.equal((await thread.prompt("Go")).stopReason, "max_turn_requests");
+  assert.match(titles(thread).join(), /^The same call has failed [56] times\. Go on\?$/);
+  assert.match(world.modelSaw(), NOTE);
+});
+
 scenario("a cancel withdraws the question, and ends the turn as cancelled", { files: { a: "a" } }, async (world) => {
   const thread = await world.open();
   thread.editor.handlers["session/request_permission"] = never;
@@ -109,4 +119,22 @@ scenario("--max-cost counts subagents as they work, and one answer stops them al
   const spent = (world.model.requests.length - 2) * 0.3;
   assert.ok(spent < 1.6, `${spent}`);
   assert.match(await thread.ask("/budget"), new RegExp(`has cost \\$${spent.toFixed(1)}`));
+});
+
+scenario("a budget that is set during a run holds for that run, and a review asks again", {
+  needs: "git",
+  files: { a: "" },
+}, async (world) => {
+  await world.git("init");
+  const thread = await world.open();
+  world.model.says(async () => {
+    await thread.steer("/budget 0.5");
+    await thread.sees(/Pier asks at/);
+    return costly();
+  });
+  world.model.otherwise = costly;
+  answering(thread);
+  assert.equal((await thread.prompt("Go")).stopReason, "max_turn_requests");
+  await thread.prompt("/review");
+  assert.deepEqual([world.model.requests.length, thread.editor.questions.length], [2, 2]);
 });

@@ -66,7 +66,7 @@ scenario("a user's role gives its model, tools and instructions, however the fil
   role(
     world,
     "scout",
-    "\uFEFF--- \r\nname: scout\r\ndescription: Looks: fast\r\ntools: Read, grep, ls\r\nmodel: dee:high\r\n---\r\n\r\nBe swift.\r\n",
+    "\uFEFF--- \r\nname: scout\r\ndescription: Looks: fast\r\nuser: a\r\nuser: b\r\ntools: Read, grep, Glob\r\nmodel: dee:high\r\n---\r\n\r\nBe swift.\r\n",
   );
   role(world, "far", "---\nname: far\ndescription: x\nmodel: claude-haiku-4-5\n---\n");
   role(world, "broken", "---\nname: broken\nmode: readonly\n---\n");
@@ -74,7 +74,7 @@ scenario("a user's role gives its model, tools and instructions, however the fil
   const thread = await world.open({ ...NOTICES, args: ["--permission-mode", "plan"] });
   const { request, answer } = await delegate(thread, "scout", WRITE);
   assert.deepEqual([request.model, request.reasoning_effort], ["deep", "high"]);
-  assert.deepEqual(request.tools.map(({ function: { name } }) => name).sort(), ["grep", "ls", "read"]);
+  assert.deepEqual(request.tools.map(({ function: { name } }) => name).sort(), ["find", "grep", "read"]);
   assert.match(request.messages[0].content, /<role>\nBe swift\.\n<\/role>/);
   assert.match(answer, /write not found/);
   assert.match(JSON.stringify(world.model.requests[0].tools), /scout: Looks: fast/);
@@ -90,6 +90,14 @@ scenario("a user's role gives its model, tools and instructions, however the fil
   world.model.says(calls("spawn_agent", { prompt: "x", agent: "nobody" }));
   await thread.prompt("Go");
   assert.match(toldModel(thread), /"nobody".*explore, review, far, scout/);
+});
+
+scenario("a role's own subagents get no tool that it lacks", async (world) => {
+  role(world, "lead", "---\nname: lead\ntools: [read, spawn_agent, task_status]\n---\n");
+  const thread = await world.open(UNASKED);
+  await delegate(thread, "lead", calls("spawn_agent", { prompt: "Below" }), waitsForIt);
+  const below = world.model.requests.findIndex(({ messages }) => JSON.stringify(messages[1]).includes("Below"));
+  assert.deepEqual(world.toolsOffered(below).sort(), ["read", "spawn_agent", "task_status"]);
 });
 
 scenario("a project's roles need trust", {
@@ -157,7 +165,7 @@ reviewing("/review takes a branch or a commit, and a cancel stops it", async (wo
     "committed",
     "two,one",
   ]);
-  for (const target of ["nowhere", "--output=x"]) {
+  for (const target of ["nowhere", "HEAD~1..HEAD", "--output=x"]) {
     await assert.rejects(thread.prompt(`/review ${target}`), /Cannot find a branch or a commit/);
   }
 

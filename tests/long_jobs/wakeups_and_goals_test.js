@@ -116,6 +116,22 @@ for (const [name, options] of Object.entries({ "in a turn that waits": DEAF, "be
   });
 }
 
+scenario("nothing wakes the model after a rewind, and a command does not after an error", async (world) => {
+  const refused = { error: { status: 400, message: "No" } };
+  for (const [options, reply] of [[UNASKED, { text: "Started" }], [DEAF, refused]]) {
+    const { promise: hold, resolve: finish } = Promise.withResolvers();
+    scriptAgents(world, { Go: [spawns("Job"), reply], Job: [{ text: "Done", hold }] });
+    const thread = await world.open(options);
+    if (reply === refused) await assert.rejects(thread.prompt("Go"), /No/);
+    else for (const text of ["Go", "/rewind 1"]) await thread.prompt(text);
+    assert.match(await thread.ask("/tasks"), /running/);
+    finish();
+    while (/running/.test(await thread.ask("/tasks")));
+    await thread.prompt("/tasks");
+    assert.equal(world.model.requests.splice(0).length, 3);
+  }
+});
+
 scenario("the user can speak while a turn waits", async (world) => {
   const finish = scriptChild(world, { text: "Steered" }, { text: "Queued" }, hears);
   const thread = await world.open(DEAF);
@@ -164,6 +180,19 @@ scenario("a goal stops after two rounds with nothing new, on a cancel, and in pl
   await thread.prompt("Go");
   assert.equal(world.model.requests.length, 9);
   assert.match(await thread.ask("/goal"), /active/);
+});
+
+scenario("a goal makes way for a command, and then goes on", async (world) => {
+  const thread = await world.open();
+  await thread.prompt("/goal Win");
+  const queued = Promise.withResolvers();
+  world.model.says({ text: "Half", hold: queued.promise }, calls("complete_goal", { blocked: false }), { text: "Won" });
+  const turns = [thread.prompt("Go"), thread.prompt("/goal")];
+  await thread.sees(/Half/);
+  queued.resolve();
+  await Promise.all(turns);
+  assert.match(thread.text, /Half.*Goal \(active\).*Won/s);
+  assert.match(await thread.ask("/goal"), /complete/);
 });
 
 scenario("a blocked goal waits for the user's answer", async (world) => {

@@ -158,7 +158,7 @@ for (const version of [1, 2]) {
     await thread.prompt("Go");
     const fork = thread.editor.thread((await thread.request("session/fork", { cwd: world.cwd })).sessionId);
     await fork.prompt("Go");
-    assert.match(world.model.requests.at(-1).messages[0].content, /Be terse[^]*Make CI green/);
+    assert.match(world.modelSaw(), /Be terse[^]*Make CI green/);
     await fork.request("_session/goal", { action: "clear" });
     assert.deepEqual(told(fork, "goal").map((goal) => goal?.objective), ["Make CI green", undefined]);
   });

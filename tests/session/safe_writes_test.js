@@ -224,7 +224,7 @@ scenario("a write that the editor carries out after a cancel can be undone", { f
   };
   world.model.says(edit("a", "one", "two"));
   const turn = thread.prompt("Go");
-  await eventually(() => world.read(world.sessionFile(thread.id)).includes("pier.edit"));
+  await eventually(() => world.read("a") === "two");
   await thread.prompt("/undo");
   assert.equal(world.read("a"), "one");
 });

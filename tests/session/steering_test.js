@@ -114,7 +114,7 @@ scenario("in plan mode a finished plan is reviewed, and approval carries it out"
     "standard",
   ]);
   assert.match(world.modelSaw(0), /You are in plan mode/);
-  assert.doesNotMatch(world.modelSaw(), /You are in plan mode/);
+  assert.match(world.modelSaw(), /You are in plan mode.*Plan mode is over/);
 });
 
 scenario("a goal stays before the model over compaction and restarts, until it is closed", {
@@ -126,16 +126,16 @@ scenario("a goal stays before the model over compaction and restarts, until it i
   for (const text of ["One", "Two", "/compact"]) await thread.prompt(text);
   await thread.editor.end();
   thread = await (await world.connect()).resume(thread.id);
-  const inSight = async () => {
+  const inSight = async (request = -1) => {
     await thread.prompt("Go");
-    return /Make CI green/.test(world.modelSaw());
+    return /Make CI green/.test(world.modelSaw(request).match(/<goal>.*?<\/goal>/g).at(-1));
   };
   assert.equal(await inSight(), true);
   await thread.prompt("/goal pause");
   assert.equal(await inSight(), false);
   await thread.prompt("/goal resume");
   world.model.says(calls("complete_goal"));
-  assert.deepEqual([await inSight(), await inSight(), await thread.ask("/goal")], [
+  assert.deepEqual([await inSight(-2), await inSight(), await thread.ask("/goal")], [
     true,
     false,
     "Goal (complete): Make CI green",

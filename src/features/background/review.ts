@@ -1,34 +1,29 @@
 /** `/review`: the `review` role examines a change, and its findings go to the user and to the model. @module */
-import { pathToFileURL } from "node:url";
 import { onAbort } from "../../base/async.ts";
-import { stat } from "../../base/disk.ts";
-import { Failure, unlessThrown } from "../../base/failure.ts";
+import { Failure } from "../../base/failure.ts";
 import { code, fence } from "../../base/text.ts";
 import type { Needs } from "../../session/context.ts";
 import type { Feature } from "../../session/feature.ts";
 import { placeInRepository } from "../../workspace/git.ts";
 import { type Revision, revisionOf } from "../../workspace/revision.ts";
+import { withLinks } from "./line_links.ts";
 import type { TaskControl } from "./task_tools.ts";
 
 type Parts = Needs<"cards" | "conversation" | "hider" | "workplace">;
 
 const MAX_PATCH_LENGTH = 100_000;
 const MAX_NAMES = 200;
-/** A fenced block or a link, which stay as they are, or else `path:line` and `path:line-line`, bare or as code. */
-const PLACE =
-  /^```[^]*?^```|\[[^\]\n]*\]\([^)\n]*\)|`([^`\n]{1,300}?):(\d+)(?:[-–](\d+))?`|([^\s`*()[\]:]{1,300}):(\d+)(?:[-–](\d+))?/gm;
-
 export function review(parts: Parts, tasks: Pick<TaskControl, "spawnAgent">): Feature {
   const { cards, conversation, workplace } = parts;
   const run = async (target: string, signal: AbortSignal): Promise<string | undefined> => {
     const { cwd } = workplace.roots;
-    if (await placeInRepository(cwd, signal) === undefined) return "This folder is not in a Git repository.";
+    const place = await placeInRepository(cwd, signal);
+    if (place === undefined) return "This folder is not in a Git repository.";
     const revision = await revisionOf(cwd, target, signal);
-    if (revision.changed.length + revision.added.length === 0) {
-      return `There is nothing to review in ${revision.title}.`;
-    }
+    const prompt = await briefFor(parts, revision);
+    if (!prompt) return `There is nothing to review in ${revision.title}${place ? `, within ${code(place)}` : ""}.`;
 
-    const job = { agent: "review", name: `Review ${revision.title}`, prompt: await briefFor(parts, revision) };
+    const job = { agent: "review", name: `Review ${revision.title}`, prompt };
     const card = cards.openLoose(`review-${crypto.randomUUID()}`, "spawn_agent", { ...job, prompt: job.name });
     const task = tasks.spawnAgent(card, job);
     task.waiters++;
@@ -38,7 +33,7 @@ export function review(parts: Parts, tasks: Pick<TaskControl, "spawnAgent">): Fe
     if (state !== "completed" || !output.trim()) {
       throw new Failure("refused", `Cannot finish the review: ${error ?? "the model gave no answer"}`);
     }
-    await conversation.tell(`A subagent reviewed ${revision.title}:\n\n${withLinks(parts, output)}`, {
+    await conversation.tell(`A subagent reviewed ${revision.title}:\n\n${withLinks(output, workplace.roots, place)}`, {
       shownAs: "Review",
     });
   };
@@ -48,10 +43,11 @@ export function review(parts: Parts, tasks: Pick<TaskControl, "spawnAgent">): Fe
   };
 }
 
+/** Gives `undefined` if there is nothing that the model may see. */
 async function briefFor(
   { hider, workplace }: Parts,
   { title, changed, added, command, patch }: Revision,
-): Promise<string> {
+): Promise<string | undefined> {
   const { roots, rules, territory } = workplace;
   const isWithheld = (name: string): boolean => {
     const { real, secret } = territory.locate(roots.resolve(name));
@@ -67,15 +63,6 @@ async function briefFor(
     changed.filter((name) => !isWithheld(name)),
   );
   const untracked = listed("These files are new, so read them too:", added.filter((name) => !isWithheld(name)));
+  if (!text && untracked.length === 0) return undefined;
   return [`Review ${title}. Give each finding's place as path:line.`, ...text ? shown : [], ...untracked].join("\n\n");
-}
-
-/** Zed's older releases open only a range of lines. */
-function withLinks({ workplace: { roots } }: Parts, findings: string): string {
-  return findings.replace(PLACE, (whole, ...groups: (string | undefined)[]) => {
-    const [name, first, last = first] = groups[0] ? groups.slice(0, 3) : groups.slice(3, 6);
-    const path = name && roots.resolve(name);
-    if (!path || !unlessThrown(() => stat(path))?.isFile) return whole;
-    return `[${code(whole.replaceAll("`", ""))}](<${pathToFileURL(path)}#L${first}:${last}>)`;
-  });
 }

@@ -37,9 +37,14 @@ export class Roles implements Feature {
     return this.#roles.map(({ name, description }) => `${name}: ${oneLine(description, 200)}`).join("; ");
   }
 
-  get(name: string): Role {
+  /** For a subagent of this session, which gets no tool that this one's role lacks. */
+  get(name: string | undefined): Role | undefined {
     const names = this.#roles.map((role) => role.name);
-    return this.#roles[names.indexOf(oneOf("the agent", name, names))];
+    const role = name ? this.#roles[names.indexOf(oneOf("the agent", name, names))] : undefined;
+    const own = this.needs.self.role;
+    if (!own?.tools) return role;
+    const tools = own.tools.filter((tool) => role?.tools?.includes(tool) ?? true);
+    return { name: own.name, description: "", instructions: "", ...role, tools };
   }
 
   needsTrust(): boolean {

@@ -151,7 +151,7 @@ export function taskCommand(tasks: TaskControl): Command {
 }
 
 function onlyReads(roles: KnownRoles, { agent }: AgentJob): boolean {
-  const mode = agent ? roles.get(agent).mode : undefined;
+  const mode = roles.get(agent)?.mode;
   return mode !== undefined && refusesEdits(mode);
 }
 

@@ -14,6 +14,7 @@ import type { Card, SessionEvent } from "../../session/events.ts";
 import type { Feature } from "../../session/feature.ts";
 import type { FeatureTool } from "../../session/tool.ts";
 import { messagesOf } from "../../session/transcript/branches.ts";
+import type { Repeats } from "../brakes/repeats.ts";
 import type { Instructions } from "../instructions.ts";
 import type { Usage } from "../usage.ts";
 import { childEditor } from "./child_editor.ts";
@@ -55,6 +56,7 @@ type Parts = Needs<
 
 interface Others {
   instructions: Pick<Instructions, "text">;
+  repeats: Pick<Repeats, "afterTask">;
   roles: Pick<Roles, "get" | "summary">;
   slots: SubagentSlots;
   wakeups: Pick<Wakeups, "expect" | "ended">;
@@ -92,7 +94,7 @@ export class Tasks implements Feature, TaskControl {
     if (self.depth >= MAX_DEPTH) {
       throw new Failure("refused", `Cannot start a subagent more than ${MAX_DEPTH} levels deep`);
     }
-    const role = agent ? this.others.roles.get(agent) : undefined;
+    const role = this.others.roles.get(agent);
     const id = crypto.randomUUID();
 
     const task = this.#open(card, { kind: "agent", name: oneLine(name || prompt, 80), text: prompt, sessionId: id });
@@ -314,6 +316,7 @@ export class Tasks implements Feature, TaskControl {
         this.#updateCard(task, endOfCard(task.record, task.note));
         if (self.closed) return;
         self.showState();
+        this.others.repeats.afterTask(task).catch(logFailure("count a task's failure"));
         this.others.wakeups.ended(task);
       },
     );

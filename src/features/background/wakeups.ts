@@ -18,6 +18,8 @@ export class Wakeups implements Feature {
   readonly #awaited = new Set<Task>();
   /** By task id, news that the model has yet to answer, and whether it has reached the conversation. */
   readonly #unheard = new Map<string, boolean>();
+  /** The last turn would have gone on, but made way for the user's input. */
+  #madeWay = false;
   #telling: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly needs: Needs<"conversation" | "editor" | "self" | "turns">) {}
@@ -54,13 +56,16 @@ export class Wakeups implements Feature {
   async afterTurn(turn: Turn, { reason }: Ending): Promise<void> {
     const { turns } = this.needs;
 
-    if (reason !== "end_turn" && reason !== "max_tokens") return;
+    const isWork = turn.messages > 0 || this.#madeWay;
+    this.#madeWay = false;
+    if (!isWork || (reason !== "end_turn" && reason !== "max_tokens")) return;
 
     const mayWait = (): boolean => this.#unheard.size === 0 && turns.waiting.length === 0 && !turn.signal.aborted;
     while (mayWait() && this.#holding.length > 0) {
       const ends = this.#holding.map(({ done }) => done);
       await abortable(Promise.race([...ends, turns.nextInput]), turn.signal).catch(ignore);
     }
+    this.#madeWay = turns.waiting.length > 0;
     if (this.#unheard.size === 0) return;
     await this.#telling;
     if (turn.goesOn) return;

@@ -1,9 +1,11 @@
-/** Holds a session, with its subagents, to a cost. Invariant: past the limit, no request goes to the model unasked. @module */
+/** Holds a session, with its subagents, to a cost. Invariant: past the limit, the model takes no step unasked. @module */
 import { Lane } from "../../base/async.ts";
+import { messageOf } from "../../base/failure.ts";
 import { lastRecord, type Records } from "../../history/records.ts";
 import type { Needs } from "../../session/context.ts";
 import type { Command, Feature } from "../../session/feature.ts";
-import type { Turn, TurnKind } from "../../session/turn/turn.ts";
+import type { Prompt } from "../../session/turn/prompt.ts";
+import type { Turn } from "../../session/turn/turn.ts";
 import type { Usage } from "../usage.ts";
 import { dollars, parseAmount } from "./amount.ts";
 import { askToGoOn } from "./question.ts";
@@ -25,17 +27,11 @@ export class Budget implements Feature {
     name: "budget",
     description: "Ask before this session costs more than an amount",
     hint: "dollars | off",
-    run: async (args) => {
-      const amount = args && parseAmount(args, "the budget");
-      if (amount) await this.#save(amount === Infinity ? null : { amount, limit: amount });
-      await this.usage.report();
-      const spent = `This session has cost ${dollars(this.usage.cost)}`;
-      return this.#budget ? `${spent}. Pier asks at ${dollars(this.#budget.limit)}.` : `${spent}, and has no budget.`;
-    },
+    run: (args) => this.#run(args),
   }];
 
   constructor(
-    private readonly needs: Needs<"asker" | "conversation" | "journal" | "settings" | "turns">,
+    private readonly needs: Needs<"asker" | "commands" | "conversation" | "journal" | "out" | "settings" | "turns">,
     private readonly usage: Pick<Usage, "cost" | "report">,
     parent?: Budget,
   ) {
@@ -52,10 +48,21 @@ export class Budget implements Feature {
   loadout: Feature["loadout"] = () => ({ holdsFirstStep: this.#root.#budget !== null });
 
   /** A session that has just been opened may not have been told its cost yet. */
-  async beforeTurn(turn: Turn, kind: TurnKind): Promise<void> {
-    if (this.#root !== this || !this.#budget || kind !== "prompt") return;
+  async beforeTurn(turn: Turn): Promise<void> {
+    if (this.#root !== this || !this.#budget) return;
     if (turn.submission?.typed) this.#isDeclined = false;
     await this.usage.report();
+  }
+
+  /** It is meant for the run under way, so it must not wait for the end of that. */
+  intercept({ command }: Prompt): boolean {
+    const { commands, out } = this.needs;
+    if (command?.name !== "budget" || commands.isPis("budget")) return false;
+    this.#run(command.args).then(
+      (text) => out.notify("info", text),
+      (error) => out.notify("warning", messageOf(error)),
+    );
+    return true;
   }
 
   async afterCall(): Promise<void> {
@@ -85,6 +92,14 @@ export class Budget implements Feature {
       root.#isDeclined = true;
       root.needs.turns.current?.stop();
     });
+  }
+
+  async #run(args: string): Promise<string> {
+    const amount = args && parseAmount(args, "the budget");
+    if (amount) await this.#save(amount === Infinity ? null : { amount, limit: amount });
+    await this.usage.report();
+    const spent = `This session has cost ${dollars(this.usage.cost)}`;
+    return this.#budget ? `${spent}. Pier asks at ${dollars(this.#budget.limit)}.` : `${spent}, and has no budget.`;
   }
 
   async #save(budget: Records["budget"]["budget"]): Promise<void> {

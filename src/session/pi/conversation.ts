@@ -88,9 +88,10 @@ export class Conversation {
 
   /** Moves to an entry, or to just before it if it is the user's message. What is left stays in pi's tree. */
   async moveTo(entryId: string): Promise<void> {
-    const { journal, out, pi, workplace } = this.parts;
+    const { hooks, journal, out, pi, workplace } = this.parts;
     const before = (await journal.readFresh())?.branch ?? [];
     await pi.call("moveTo", { entryId, record: toEntry("rewind", { from: before.at(-1)?.id ?? "" }) });
+    for (const feature of hooks) feature.cancelled?.();
     const after = journal.read()?.branch ?? [];
     workplace.recallSightings(after);
     const kept = new Set(after.map(({ id }) => id));

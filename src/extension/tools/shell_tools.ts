@@ -15,12 +15,12 @@ import {
   type ShellConfig,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import { ignore } from "../base/async.ts";
-import { type CommandRequest, OUTSIDE, type ShellLaunch } from "../channel/protocol.ts";
+import { ignore } from "../../base/async.ts";
+import { type CommandRequest, OUTSIDE, type ShellLaunch } from "../../channel/protocol.ts";
 import { inProject } from "./file_tools.ts";
-import { oncePerProcess } from "./once.ts";
-import { watchSpawns } from "./patches.ts";
-import { cancellable, type State } from "./state.ts";
+import { oncePerProcess } from "../once.ts";
+import { watchSpawns } from "../patches.ts";
+import { cancellable, type State } from "../state.ts";
 
 type Exec = BashOperations["exec"];
 

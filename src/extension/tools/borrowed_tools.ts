@@ -3,11 +3,11 @@
  * It works on the disk, and the adapter sees to unsaved text and to `/undo` around it. @module
  */
 import { createReadToolDefinition, type EditToolInput, type ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { deferred, ignore } from "../base/async.ts";
-import { messageOf } from "../base/failure.ts";
+import { deferred, ignore } from "../../base/async.ts";
+import { messageOf } from "../../base/failure.ts";
 import { namedDetails } from "./exact_edits.ts";
 import { fileTools } from "./file_tools.ts";
-import type { State } from "./state.ts";
+import type { State } from "../state.ts";
 
 type Execute = ToolDefinition["execute"];
 

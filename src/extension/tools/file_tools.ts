@@ -13,9 +13,9 @@ import {
   type ReadOperations,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import type { FileRead, Shown } from "../channel/protocol.ts";
+import type { FileRead, Shown } from "../../channel/protocol.ts";
 import { namedDetails, requireOnlyNamedChanges, requireUtf8 } from "./exact_edits.ts";
-import type { State } from "./state.ts";
+import type { State } from "../state.ts";
 
 /** Each failed attempt is another writer's success, so only a file that never rests uses these up. */
 const MAX_EDIT_ATTEMPTS = 200;
