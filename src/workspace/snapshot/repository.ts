@@ -3,7 +3,7 @@
  * index, in a Git folder of ours. Invariant: the project's own is only read, and its settings never meet a file's content. @module
  */
 import { Buffer } from "node:buffer";
-import { join, resolve, sep } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { appendText, listDir, makePrivateDir, stat, writeAtomically } from "../../base/disk.ts";
 import { logFailure } from "../../base/log.ts";
 import type { FileState } from "../file_state.ts";
@@ -57,14 +57,15 @@ export class Repository {
     copyIndex(resolve(folder, index), shadow);
 
     const repository = new Repository({ folder, top, shadow });
-    const dirty = repository.#firstChanges();
-    await repository.#list(repository.#notVerbatim());
-    return { repository, dirty };
+    const [, omitted] = await Promise.all([repository.#list(), repository.#notVerbatim()]);
+    for (const path of omitted) repository.names.get(dirname(path))?.delete(basename(path));
+    // Only now, so that it runs beside the caller's walk instead of holding up the list that this needs.
+    return { repository, dirty: repository.#firstChanges() };
   }
 
   static async reopen(borrowing: Borrowing): Promise<Repository> {
     const repository = new Repository(borrowing);
-    await repository.#list(Promise.resolve([]));
+    await repository.#list();
     return repository;
   }
 
@@ -129,8 +130,8 @@ export class Repository {
     return await this.changed();
   }
 
-  async #list(leftOut: Promise<string[]>): Promise<void> {
-    const [listing, omitted] = await Promise.all([this.#run(["ls-files", "-v", "-z"], { detached: true }), leftOut]);
+  async #list(): Promise<void> {
+    const listing = await this.#run(["ls-files", "-v", "-z"], { detached: true });
     const { folder, top } = this.borrowing;
     const start = folder === resolve(top) ? "H " : `H ${folder.slice(top.length + 1).replaceAll(sep, "/")}/`;
     let last = { folder: "\0", names: new Set<string>() };
@@ -140,9 +141,6 @@ export class Repository {
       const parent = line.slice(start.length, cut);
       if (parent !== last.folder) last = { folder: parent, names: this.#namesIn(this.#pathOf(parent.slice(0, -1))) };
       last.names.add(line.slice(cut));
-    }
-    for (const path of omitted) {
-      this.names.get(path.slice(0, path.lastIndexOf(sep)))?.delete(path.slice(path.lastIndexOf(sep) + 1));
     }
   }
 
