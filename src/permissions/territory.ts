@@ -126,6 +126,7 @@ function isPrivateTmp(real: string): boolean {
   return Deno.build.os === "linux" && top !== undefined && (top === "/tmp" || !exists(top));
 }
 
+const SOURCE_FILE = /^[\w-]+\.([jt]sx?|py|java|kt|rs|go|[ch]|cpp|cs|rb|php|md|html|css|png|svg)$/;
 export const PACKAGE_FOLDERS = /^(node_modules|\.?venv)$/;
 
 export function isInPackage(path: string): boolean {
@@ -134,5 +135,8 @@ export function isInPackage(path: string): boolean {
 
 /** The names that a snapshot keeps a list of, for the sandbox and for hiding secrets. */
 export function isNotable(name: string): boolean {
+  // It is asked of every file in a repository, and most are source.
+  if (SOURCE_FILE.test(name)) return false;
+
   return isProtectedName(name) || isGitHead(name) || isSecretName(name) || PACKAGE_FOLDERS.test(name);
 }
