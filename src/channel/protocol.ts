@@ -13,6 +13,9 @@ export const SHELL_TOOLS: readonly string[] = ["bash", "powershell"];
 /** Stands for a call's id while extensions run their own commands, or their hooks at the end of a run. */
 export const EXTENSIONS_AT_WORK = "pier:extensions";
 
+/** The id of pi's provider for a llama.cpp server. */
+export const LLAMA = "llama.cpp";
+
 export const HIDDEN = "[secret hidden by Pier]";
 
 export function withoutSecrets(text: string, secrets: string[]): string {
@@ -108,6 +111,8 @@ export interface PiCalls {
   saveTrust(params: { cwd: string; trusted: boolean }): void;
   /** Asks the session's model something outside the conversation. */
   askModel(params: { instructions: string; text: string }): string;
+  /** Asks llama.cpp for its models. Gives why it has none, if it is set up. */
+  refreshLlama(): string | undefined;
   providers(): ProviderInfo[];
   routeProviders(routes: ProviderRoute[]): void;
   logout(params: { provider: string }): void;
@@ -194,11 +199,13 @@ export interface ModelRef {
   id: string;
 }
 
-export type ModelInfo = Pick<Model<Api>, "provider" | "id" | "name" | "reasoning" | "thinkingLevelMap" | "input"> & {
-  providerName: string;
-  /** Whether `enabledModels` lets it into the picker. */
-  enabled: boolean;
-};
+export type ModelInfo =
+  & Pick<Model<Api>, "provider" | "id" | "name" | "reasoning" | "thinkingLevelMap" | "input" | "contextWindow">
+  & {
+    providerName: string;
+    /** Whether `enabledModels` lets it into the picker. */
+    enabled: boolean;
+  };
 
 export interface Description {
   version: string;

@@ -7,9 +7,11 @@ import { previewEdit } from "./tools/exact_edits.ts";
 import { fileTools } from "./tools/file_tools.ts";
 import { loadoutApplier } from "./loadout.ts";
 import { withAttachments, withDistinctCallIds } from "./messages.ts";
+import { followCatalogs, refreshLlama } from "./models/catalog.ts";
+import { fittedResult, learnWindow } from "./models/small_windows.ts";
 import { oncePerProcess } from "./once.ts";
 import { limitBedrockStalls, wrapTool } from "./patches.ts";
-import { providerCalls } from "./providers.ts";
+import { providerCalls } from "./models/providers.ts";
 import { sessionCalls } from "./session_calls.ts";
 import { shellTools } from "./tools/shell_tools.ts";
 import { attachState, type State } from "./state.ts";
@@ -33,6 +35,7 @@ export default function pier(pi: ExtensionAPI): void {
   channel.serve({
     ...sessionCalls(state),
     ...providerCalls(state),
+    refreshLlama: () => refreshLlama(state),
     preview: ({ input, text }) => previewEdit(input as EditToolInput, text),
     cancelling: ({ active }) => void Object.assign(state, { cancelling: active, attachments: [] }),
     attach: ({ attachments }) => void state.attachments.push(...attachments),
@@ -61,10 +64,11 @@ export default function pier(pi: ExtensionAPI): void {
 
   pi.on("message_end", async ({ message }) => {
     if (message.role === "assistant") {
+      if (learnWindow(state.session, message)) channel.notify("changed");
       if (message.stopReason !== "toolUse") await watcher.runIsEnding();
       return { message: withDistinctCallIds(message) };
     }
-    if (message.role === "toolResult") return { message: watcher.finished(message) };
+    if (message.role === "toolResult") return { message: fittedResult(state.session, watcher.finished(message)) };
     if (message.role !== "user" || state.attachments.length === 0) return undefined;
     return { message: withAttachments(message, state.attachments.splice(0)) };
   });
@@ -106,6 +110,7 @@ export default function pier(pi: ExtensionAPI): void {
   pi.on("session_before_switch", refuseSwitch);
   pi.on("session_before_fork", refuseSwitch);
   watchSteps(state);
+  followCatalogs(state);
   pi.on("model_select", () => {
     noteModel(state);
     channel.notify("changed");

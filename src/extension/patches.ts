@@ -2,10 +2,13 @@
 import { ChildProcess } from "node:child_process";
 import { rmSync, statSync, truncateSync } from "node:fs";
 import type { ClientHttp2Session } from "node:http2";
+import type { Api, Model } from "@earendil-works/pi-ai";
 import {
   AgentSession,
   type ExtensionUIContext,
+  ModelRuntime,
   SessionManager,
+  type SettingsManager,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { oncePerProcess } from "./once.ts";
@@ -141,6 +144,35 @@ export function refuseInputWhile(session: AgentSession, isCancelled: () => boole
 /** pi has no way to deselect a model. This is the placeholder that it holds when nothing has a credential. */
 export function deselectModel({ agent, model }: AgentSession): void {
   if (model) agent.state.model = { ...model, provider: "unknown", id: "unknown", name: "unknown", api: "unknown" };
+}
+
+/** pi's own way to set a model also records a choice, and this is the same model with other limits. */
+export function replaceModel({ agent }: AgentSession, model: Model<Api>): void {
+  agent.state.model = model;
+}
+
+/** pi has no event for a change in its lists of models. */
+export function afterCatalogRefresh(listener: () => void): void {
+  const { refresh } = ModelRuntime.prototype;
+  ModelRuntime.prototype.refresh = function (options) {
+    return refresh.call(this, options).finally(listener);
+  };
+}
+
+type Compaction = ReturnType<SettingsManager["getCompactionSettings"]>;
+
+/** `window` gives the size from which a request's room for an answer is worked out. pi has no setting for that. */
+export function adjustLimits(
+  session: AgentSession,
+  limits: { window(size: number): number; compaction(settings: Compaction, size: number): Compaction },
+): void {
+  const { modelRuntime, settingsManager } = session;
+  const stream = modelRuntime.streamSimple.bind(modelRuntime);
+  modelRuntime.streamSimple = (model, ...rest) =>
+    stream({ ...model, contextWindow: limits.window(model.contextWindow) }, ...rest);
+  const compaction = settingsManager.getCompactionSettings.bind(settingsManager);
+  settingsManager.getCompactionSettings = (model) =>
+    limits.compaction(compaction(model), session.model?.contextWindow ?? 0);
 }
 
 /** pi has no way to run code around another extension's tool, but it looks `execute` up at each call. Once for each tool. */

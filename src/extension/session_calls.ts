@@ -12,6 +12,7 @@ import type { Handlers, ParamsOf } from "../channel/peer.ts";
 import type { SessionStats } from "../channel/pi_types.ts";
 import type { Description, ModelInfo, PiCalls } from "../channel/protocol.ts";
 import { backgroundShell } from "./tools/shell_tools.ts";
+import { withTrueWindow } from "./models/small_windows.ts";
 import type { State } from "./state.ts";
 
 export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
@@ -88,8 +89,10 @@ function describe(state: State): Description {
   const unlisted = model && modelRuntime.hasConfiguredAuth(model.provider) &&
     !available.some(({ provider, id }) => provider === model.provider && id === model.id);
   const enabled = new Set(scopedModels.map(({ model }) => `${model.provider}/${model.id}`));
-  const infoOf = ({ provider, id, name, reasoning, thinkingLevelMap, input }: Model<Api>): ModelInfo => ({
-    ...{ provider, id, name, reasoning, thinkingLevelMap, input },
+  const infoOf = (
+    { provider, id, name, reasoning, thinkingLevelMap, input, contextWindow }: Model<Api>,
+  ): ModelInfo => ({
+    ...{ provider, id, name, reasoning, thinkingLevelMap, input, contextWindow },
     providerName: modelRuntime.getProvider(provider)?.name ?? provider,
     enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
   });
@@ -98,7 +101,7 @@ function describe(state: State): Description {
     sessionId: session.sessionId,
     sessionFile: session.sessionFile,
     name: session.sessionName,
-    models: [...available, ...unlisted ? [model] : []].map(infoOf),
+    models: [...available, ...unlisted ? [model] : []].map(withTrueWindow).map(infoOf),
     model: model && { provider: model.provider, id: model.id },
     withheld: model ? undefined : state.withheld,
     modelsProblem: modelRuntime.getError(),

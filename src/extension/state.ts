@@ -3,7 +3,8 @@ import type { AgentSession, ExtensionAPI } from "@earendil-works/pi-coding-agent
 import type { Description, Loadout } from "../channel/protocol.ts";
 import { type Channel, openChannel } from "./channel.ts";
 import { shareDrawings } from "./drawings.ts";
-import { withholdSubstitute } from "./model_choice.ts";
+import { withholdSubstitute } from "./models/model_choice.ts";
+import { fitSmallWindows } from "./models/small_windows.ts";
 import { oncePerProcess } from "./once.ts";
 import { captureSession, guardSessionFiles, refuseInputWhile } from "./patches.ts";
 
@@ -38,6 +39,7 @@ export function attachState(pi: ExtensionAPI): State {
         created.session = session;
         created.channel.ui = ui;
         created.withheld = withholdSubstitute(session);
+        fitSmallWindows(session);
         shareDrawings(session, ui, created.channel);
         refuseInputWhile(session, () => created.cancelling === true);
       },

@@ -24,6 +24,7 @@ import { Instructions } from "./instructions.ts";
 import { McpHub } from "./mcp/hub.ts";
 import { plan } from "./plan.ts";
 import { Resources } from "./resources/resources.ts";
+import { smallWindow } from "./small_window.ts";
 import { stdin } from "./stdin.ts";
 import { Title } from "./title.ts";
 import { trust } from "./trust.ts";
@@ -66,6 +67,7 @@ export function featuresOfConnection(settings: IdeSettings): (session: SessionCo
       trust: trust(session, [resources, roles]),
       instructions,
       roles,
+      smallWindow: smallWindow(session),
       groundRules: groundRules(session),
       status: statusCommands(session, { mcp, resources, title }),
       settings: settingCommands(session, mcp),

@@ -27,7 +27,7 @@ const PROVIDER_ERRORS: [FailureKind, RegExp][] = [
 const ADVICE: Partial<Record<FailureKind, string>> = {
   auth: "Log in again, or check the API key.",
   limit: "Wait and try again, or choose another model.",
-  context_full: "Use /compact, or start a new thread.",
+  context_full: "Use /compact, or start a new thread. If even that is too much, give the model a larger window.",
   request: "Change the request, or choose another model.",
   service: "Try again, or choose another model.",
 };

@@ -89,7 +89,7 @@ export class Roles implements Feature {
 
 function filesIn(folder: string): string[] {
   const entries = unlessThrown(() => listDir(folder)) ?? [];
-  const names = entries.filter(({ name, isDirectory }) => !isDirectory && /^[^.].*\.md$/.test(name)).map(({ name }) =>
+  const names = entries.filter(({ name, isDirectory }) => !isDirectory && /^[^.].*\.md$/i.test(name)).map(({ name }) =>
     name
   );
   return names.sort().map((name) => join(folder, name));

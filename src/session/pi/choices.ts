@@ -3,7 +3,7 @@ import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
 import { clampThinkingLevel, getSupportedThinkingLevels } from "@earendil-works/pi-ai/models";
 import { Lane } from "../../base/async.ts";
 import { Failure, oneOf } from "../../base/failure.ts";
-import type { Description, ModelInfo, ModelRef } from "../../channel/protocol.ts";
+import { type Description, LLAMA, type ModelInfo, type ModelRef } from "../../channel/protocol.ts";
 import { lastRecord } from "../../history/records.ts";
 import type { SessionFile } from "../../history/session_file.ts";
 import { refusesEdits } from "../../permissions/judge.ts";
@@ -29,6 +29,8 @@ const MODELS_NAMED = 20;
 export class Choices {
   /** Where an approved plan leads. */
   lastEditingMode: Mode = "accept-edits";
+  /** Why the llama.cpp server that is set up gave no model. */
+  localProblem?: string;
   readonly #lane = new Lane();
   #mode: Mode = "read-only";
   /** Chosen, but not given to pi yet. */
@@ -146,6 +148,7 @@ export class Choices {
    * only offered. Says whether there is any.
    */
   async fallBack(): Promise<boolean> {
+    await this.#askLocalServer();
     if (this.model) return true;
     const { model, withheld } = this.parts.pi.info;
     const chosen = withheld?.wanted ?? model;
@@ -173,6 +176,8 @@ export class Choices {
   /** Makes sure of a model that the user has chosen or agreed to, before anything is sent. */
   async requireModel(signal: AbortSignal): Promise<void> {
     if (this.model) return;
+    await this.#askLocalServer();
+    if (this.model) return await this.apply(await this.parts.pi.get());
     const value = this.#modelValue();
     const other = this.#offer?.wanted === value ? this.#offer.other : undefined;
     const answer = other && await this.parts.asker.choose({
@@ -217,6 +222,15 @@ export class Choices {
     const state = JSON.stringify(options);
     if (state !== this.#shown && this.#shown) this.parts.out.show({ type: "options", options });
     this.#shown = state;
+  }
+
+  /** pi starts with the list that it had last time. Only one who would use that server waits for a new one. */
+  async #askLocalServer(): Promise<void> {
+    const { pi } = this.parts;
+    const wanted = this.#pending.model?.split("/")[0] ?? pi.info.withheld?.wanted.provider;
+    if (this.model || (wanted !== LLAMA && this.#models().length > 0)) return;
+    this.localProblem = await pi.call("refreshLlama");
+    await pi.describe();
   }
 
   #enter(mode: Mode): void {

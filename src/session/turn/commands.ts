@@ -29,6 +29,8 @@ export class Commands {
 
   get advertised(): CommandInfo[] {
     const theirs = this.parts.pi.info.commands.filter(({ name }) => !PI_BUILT_INS.has(name) && /^\S+$/.test(name))
+      // It works only in pi's terminal.
+      .filter(({ name, sourceInfo }) => name !== "llama" || sourceInfo.source !== "builtin")
       .map(({ name, description, source, sourceInfo }): CommandInfo => ({
         name,
         description: description || `A pi ${source}`,

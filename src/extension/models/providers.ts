@@ -1,7 +1,7 @@
 /** Lists pi's providers, and serves their models from addresses that the editor chose. @module */
-import type { Handlers } from "../channel/peer.ts";
-import type { PiCalls } from "../channel/protocol.ts";
-import type { State } from "./state.ts";
+import type { Handlers } from "../../channel/peer.ts";
+import type { PiCalls } from "../../channel/protocol.ts";
+import type { State } from "../state.ts";
 
 export function providerCalls(state: State): Partial<Handlers<PiCalls>> {
   return {

@@ -1,7 +1,7 @@
 /** When the chosen model is not available, pi takes another without a word. This undoes that, so the user can be asked. @module */
 import { type AgentSession, parseArgs } from "@earendil-works/pi-coding-agent";
-import type { Description, ModelRef } from "../channel/protocol.ts";
-import { deselectModel } from "./patches.ts";
+import type { Description, ModelRef } from "../../channel/protocol.ts";
+import { deselectModel } from "../patches.ts";
 
 /** Call it before any extension starts, as one may use the model at once. */
 export function withholdSubstitute(session: AgentSession): Description["withheld"] {
