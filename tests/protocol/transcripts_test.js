@@ -60,7 +60,9 @@ for (const [name, options] of Object.entries(EDITORS)) {
       await converse(world, first);
       // Air on v1 gets the plan again a moment after the turn.
       await first.editor.until(() => name !== "air_v1" || first.updates("plan").length === 2);
-      check("live", first.editor.frames);
+      // On v2, a prompt's answer has no fixed place among the updates of its turn.
+      const isAnswer = ({ result }) => Number(result?.messageId !== undefined);
+      check("live", first.editor.frames.toSorted((a, b) => isAnswer(a) - isAnswer(b)));
       await first.editor.end();
 
       const second = await (await world.connect(options)).load(first.id);

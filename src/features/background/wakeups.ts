@@ -55,7 +55,6 @@ export class Wakeups implements Feature {
 
   async afterTurn(turn: Turn, { reason }: Ending): Promise<void> {
     const { turns } = this.needs;
-
     const isWork = turn.messages > 0 || this.#madeWay;
     this.#madeWay = false;
     if (!isWork || (reason !== "end_turn" && reason !== "max_tokens")) return;

@@ -69,11 +69,8 @@ export class Budget implements Feature {
     const [budget, spent] = [this.#root.#budget, this.#root.usage.cost];
     if (!budget || this.#toldOf === budget.limit || budget.limit - spent > budget.amount * RESERVE) return;
     this.#toldOf = budget.limit;
-    await this.needs.conversation.tell(
-      `The session has cost ${dollars(spent)} of its budget of ${
-        dollars(budget.limit)
-      }. Finish what matters most, and sum up.`,
-    );
+    const figures = `The session has cost ${dollars(spent)} of its budget of ${dollars(budget.limit)}.`;
+    await this.needs.conversation.tell(`${figures} Finish what matters most, and sum up.`);
   }
 
   beforeStep(turn: Turn): Promise<void> {
@@ -83,9 +80,8 @@ export class Budget implements Feature {
       if (!budget || spent < budget.limit || turn.signal.aborted) return;
       if (root.#isDeclined) return turn.stop();
       const title = `This session has cost ${dollars(spent)}. Go on?`;
-      const description = `Its budget is ${dollars(budget.limit)}. Pier will ask again after ${
-        dollars(budget.amount)
-      } more.`;
+      const [limit, more] = [budget.limit, budget.amount].map(dollars);
+      const description = `Its budget is ${limit}. Pier will ask again after ${more} more.`;
       if (await askToGoOn(this.needs.asker, turn, title, description)) {
         return await root.#save({ ...budget, limit: root.usage.cost + budget.amount });
       }

@@ -58,12 +58,8 @@ export class Repeats implements Feature {
     if (!worst || !wasWarned || worst.count < FAILURES_TO_ASK) return;
     this.#startOver();
     const title = `The same call has failed ${worst.count} times. Go on?`;
-    await askToGoOn(
-      this.needs.asker,
-      turn,
-      title,
-      `${worst.title}\n\n${oneLine(this.needs.hider.hide(worst.output), 300)}`,
-    );
+    const output = oneLine(this.needs.hider.hide(worst.output), 300);
+    await askToGoOn(this.needs.asker, turn, title, `${worst.title}\n\n${output}`);
   }
 
   async #count({ call, title, failed, output }: Attempt): Promise<void> {
