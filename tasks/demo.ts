@@ -39,6 +39,7 @@ const adapter = new Deno.Command(STARTER, {
   stdout: "piped",
 }).spawn();
 
+let usage = "";
 try {
   await acp.client({ name: "demo" })
     .onNotification("session/update", ({ params }) => print(params.update))
@@ -56,6 +57,7 @@ try {
         sessionId,
         prompt: [{ type: "text", text: PROMPT }],
       });
+      console.log(`\n\n${usage}`);
       console.log(
         `\nThe turn ended with ${stopReason}. greeting.txt: ${Deno.readTextFileSync(join(cwd, "greeting.txt")).trim()}`,
       );
@@ -74,7 +76,7 @@ function print(update: acp.SessionUpdate): void {
   if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
     Deno.stdout.writeSync(new TextEncoder().encode(update.content.text));
   } else if (update.sessionUpdate === "usage_update") {
-    console.log(`\n\n${update.used} tokens of context in use, $${update.cost?.amount.toFixed(4)} spent`);
+    usage = `${update.used} tokens of context in use, $${update.cost?.amount.toFixed(4)} spent`;
   } else if (update.sessionUpdate === "tool_call_update") {
     if (update.title) console.log(`\n[${update.kind}] ${update.title}`);
     if (update.status !== "completed" && update.status !== "failed") return;

@@ -32,12 +32,12 @@ scenario("Zed: a turn, a permission, an edit and its review, a restart and a reo
   assert.deepEqual([world.read(FILE), world.exists("refused")], ["a = 1\nb = 20\nc = 3\n", false]);
 
   // The buffer has not caught up with `sed` when the edit comes.
-  world.model.says(calls("bash", { command: `sed -i s/1/10/ ${FILE}` }), edit(FILE, "c = 3", "c = 30"));
+  world.model.says(calls("bash", { command: `sh -c "sed -i s/1/10/ ${FILE}"` }), edit(FILE, "c = 3", "c = 30"));
   await zed.say("Second");
   await zed.until(END, () => zed.click(PLACES.allow));
   assert.equal(world.read(FILE), "a = 10\nb = 20\nc = 30\n");
 
-  world.model.says(calls("background_shell", { command: "sleep 600" }));
+  world.model.says(calls("background_shell", { command: "sleep 600; touch served" }));
   await zed.say("Serve");
   await zed.until(END, () => zed.click(PLACES.allow));
   await zed.click(PLACES.review);
