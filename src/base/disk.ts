@@ -44,6 +44,15 @@ export function listDir(path: string): Deno.DirEntry[] {
   return ifExists(() => [...Deno.readDirSync(path)]) ?? [];
 }
 
+/** For a path that may be anyone's: what cannot be read counts as not there. */
+export function tryStat(path: string): Deno.FileInfo | undefined {
+  return unlessThrown(() => Deno.statSync(path));
+}
+
+export function tryListDir(path: string): Deno.DirEntry[] {
+  return unlessThrown(() => listDir(path)) ?? [];
+}
+
 export function makePrivateDir(path: string): string {
   Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
   return path;

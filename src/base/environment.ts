@@ -2,6 +2,7 @@
  * The user's environment belongs to their commands. Whatever starts one of our Denos sets aside the variables that would
  * disturb it, and the first thing that it runs puts them back. Invariant: no `node:` import, which would delay pi's start. @module
  */
+import { delimiter, isAbsolute } from "node:path";
 import { NAME, ROLE_VARIABLE } from "./self.ts";
 
 export type Environment = Record<string, string>;
@@ -97,4 +98,9 @@ export function homeDir(): string {
 
 function codeCache(user: Environment): string {
   return user.DENO_DIR || `${homeDir()}/${CODE_CACHE}`;
+}
+
+/** The folders on PATH that mean the same in any working folder. */
+export function programFolders(): string[] {
+  return (Deno.env.get("PATH") ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
 }

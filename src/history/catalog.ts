@@ -1,7 +1,6 @@
 /** Finds and lists stored sessions. Each listing checks every file's size and time, so the cache is never stale. @module */
 import { join, sep } from "node:path";
-import { checksum, ifExists, listDir, readJson, stat, statePath, writeAtomically } from "../base/disk.ts";
-import { unlessThrown } from "../base/failure.ts";
+import { checksum, ifExists, listDir, readJson, stat, statePath, tryStat, writeAtomically } from "../base/disk.ts";
 import { log, logFailure } from "../base/log.ts";
 import { folderKey, realPath } from "../workspace/roots.ts";
 import { isSessionId, type SessionFolders, sideFolder } from "./folders.ts";
@@ -134,7 +133,7 @@ function sessionNames(folder: string): string[] {
 }
 
 function stampOf(path: string): string {
-  const info = unlessThrown(() => Deno.statSync(path));
+  const info = tryStat(path);
   return `${info?.size} ${info?.mtime?.getTime()} ${info?.mode}`;
 }
 

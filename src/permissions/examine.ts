@@ -108,7 +108,7 @@ async function checkScripts(
       const isNew = !(path in fingerprints);
       const isSound = isNew ? !wasChanged(path) && !uncommitted.has(path) : fingerprints[path] === fingerprint;
       if (!isSound || coming.some((written) => isWithin(written, path))) {
-        part.rewritten.push(roots.display(roots.respell(path)));
+        part.rewritten.push(roots.displayReal(path));
       } else if (isNew) sound[path] = fingerprint;
     }
   }

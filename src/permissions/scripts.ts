@@ -1,6 +1,6 @@
 /** The project's files that decide what a command runs, so that an approval can lapse when one of them changes. @module */
 import { basename, dirname, extname, join, resolve } from "node:path";
-import { listDir, sha256, stat } from "../base/disk.ts";
+import { sha256, stat, tryListDir, tryStat } from "../base/disk.ts";
 import { unlessThrown } from "../base/failure.ts";
 import { gitBytes } from "../workspace/git.ts";
 import { expandGlob } from "../workspace/glob.ts";
@@ -39,9 +39,9 @@ export async function scriptsOf(
 ): Promise<string[]> {
   if (!cwd) return [];
   const [found, searched] = [new Set<string>(), new Set<string>()];
-  const isFile = (path: string): boolean => coming.includes(path) || unlessThrown(() => stat(path))?.isFile === true;
+  const isFile = (path: string): boolean => coming.includes(path) || tryStat(path)?.isFile === true;
   const filesIn = (folder: string): string[] => [
-    ...(unlessThrown(() => listDir(folder)) ?? []).map(({ name }) => join(folder, name)),
+    ...tryListDir(folder).map(({ name }) => join(folder, name)),
     ...coming.filter((path) => dirname(path) === folder),
   ];
   const foldersUp = (folder: string): string[] =>

@@ -1,6 +1,6 @@
 /** The values in secret files that are worth hiding: those that could not turn up in other text by chance. @module */
 import { join } from "node:path";
-import { listDir } from "../base/disk.ts";
+import { tryListDir, tryStat } from "../base/disk.ts";
 import { unlessThrown } from "../base/failure.ts";
 import { globToRegExp } from "../workspace/glob.ts";
 import { KEY_VARIABLES } from "./secrets.ts";
@@ -16,12 +16,12 @@ const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s@/]+)@/g;
 const KEY_LINE = /^[\w+/]{40,}=*$/gm;
 
 export function valuesIn(path: string): string[] {
-  const info = unlessThrown(() => Deno.statSync(path));
+  const info = tryStat(path);
   if (info?.isDirectory) {
-    const files = unlessThrown(() =>
-      listDir(path).filter(({ isFile, name }) => isFile && !/\.pub$|known_hosts|^config$|authorized/.test(name))
+    const files = tryListDir(path).filter(({ isFile, name }) =>
+      isFile && !/\.pub$|known_hosts|^config$|authorized/.test(name)
     );
-    return files?.slice(0, 50).flatMap(({ name }) => valuesIn(join(path, name))) ?? [];
+    return files.slice(0, 50).flatMap(({ name }) => valuesIn(join(path, name)));
   }
   const isSmall = info?.isFile && info.size <= MAX_FILE_BYTES && !path.endsWith("_history");
   const text = (isSmall && unlessThrown(() => Deno.readTextFileSync(path))) || "";

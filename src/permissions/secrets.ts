@@ -1,6 +1,7 @@
 /** Which files and variables hold the user's secrets. @module */
 import { Buffer } from "node:buffer";
 import { basename, join } from "node:path";
+import { tryStat } from "../base/disk.ts";
 import { homeDir } from "../base/environment.ts";
 import { unlessThrown } from "../base/failure.ts";
 
@@ -37,7 +38,7 @@ export function loginPlaces(agentDir: string, home: string = homeDir()): string[
 
 /** By its name or, for a private key, by how it starts. */
 export function isSecretFile(path: string): boolean {
-  const info = unlessThrown(() => Deno.statSync(path));
+  const info = tryStat(path);
   // A virtual environment may be called `.env`.
   if (isSecretName(basename(path))) return !info?.isDirectory;
   if (!info?.isFile) return false;

@@ -1,6 +1,6 @@
 /** Where a session may read and edit without leaving its own ground. @module */
-import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { homeDir } from "../base/environment.ts";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { homeDir, programFolders } from "../base/environment.ts";
 import type { Description } from "../channel/protocol.ts";
 import { isGitHead, isProtectedName, protectedElsewhere } from "../workspace/protected.ts";
 import { exists, isWithin, realPath, type Roots } from "../workspace/roots.ts";
@@ -60,9 +60,8 @@ export class Territory {
   /** What makes code run later though its name does not say so: folders on PATH, Git's hooks, and where protected links lead. */
   get programPlaces(): string[] {
     if (this.remote) return [];
-    const onPath = (Deno.env.get("PATH") ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
     return this.#programPlaces ??= [
-      ...onPath,
+      ...programFolders(),
       ...this.roots.real.flatMap(protectedElsewhere).map((path) => realPath(path)),
     ]
       .filter((place) => this.roots.real.some((root) => place !== root && isWithin(root, place)));
@@ -126,7 +125,6 @@ function isPrivateTmp(real: string): boolean {
   return Deno.build.os === "linux" && top !== undefined && (top === "/tmp" || !exists(top));
 }
 
-const SOURCE_FILE = /^[\w-]+\.([jt]sx?|py|java|kt|rs|go|[ch]|cpp|cs|rb|php|md|html|css|png|svg)$/;
 export const PACKAGE_FOLDERS = /^(node_modules|\.?venv)$/;
 
 export function isInPackage(path: string): boolean {
@@ -135,8 +133,5 @@ export function isInPackage(path: string): boolean {
 
 /** The names that a snapshot keeps a list of, for the sandbox and for hiding secrets. */
 export function isNotable(name: string): boolean {
-  // It is asked of every file in a repository, and most are source.
-  if (SOURCE_FILE.test(name)) return false;
-
   return isProtectedName(name) || isGitHead(name) || isSecretName(name) || PACKAGE_FOLDERS.test(name);
 }

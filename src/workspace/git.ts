@@ -79,12 +79,17 @@ export async function uncommitted(cwd: string, signal: AbortSignal): Promise<str
 }
 
 export async function untrackedFiles(cwd: string, signal?: AbortSignal): Promise<string[]> {
-  return (await git(cwd, ["ls-files", "--others", "--exclude-standard", "-z"], signal)).split("\0").slice(0, -1);
+  return splitList(await git(cwd, ["ls-files", "--others", "--exclude-standard", "-z"], signal));
 }
 
 export async function recentSubjects(cwd: string, signal: AbortSignal): Promise<string> {
   if (!await hasCommits(cwd, signal)) return "";
   return await git(cwd, ["log", "--no-show-signature", "-10", "--format=%s"], signal);
+}
+
+/** For what Git prints with `-z`. */
+export function splitList(output: string): string[] {
+  return output.split("\0").slice(0, -1);
 }
 
 async function hasCommits(cwd: string, signal: AbortSignal): Promise<boolean> {

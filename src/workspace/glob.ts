@@ -1,6 +1,6 @@
 /** Patterns of paths, as bash and the user's rules write them. A backslash makes the next character plain. @module */
 import { isAbsolute, sep } from "node:path";
-import { unlessThrown } from "../base/failure.ts";
+import { tryListDir } from "../base/disk.ts";
 import { exists } from "./roots.ts";
 
 const TOKEN = /\\.|\/\*\*$|\*\*\/|\*+|\?|\[[!^]?[\w.-]+\]|./gs;
@@ -37,7 +37,7 @@ export function globToRegExp(pattern: string, flags = ""): RegExp {
  */
 export function expandGlob(pattern: string, cwd: string, asShell: boolean): string[] | undefined {
   const onDisk = (path: string): string => isAbsolute(path) ? path : cwd + sep + path;
-  const list = (folder: string): Deno.DirEntry[] => unlessThrown(() => [...Deno.readDirSync(onDisk(folder))]) ?? [];
+  const list = (folder: string): Deno.DirEntry[] => tryListDir(onDisk(folder));
   const below = (folder: string): string[] => [
     folder,
     ...list(folder).flatMap(({ name, isDirectory }) =>

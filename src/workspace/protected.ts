@@ -1,6 +1,6 @@
 /** The files that make code run later, which the agent may not write unasked. @module */
 import { dirname, join, resolve } from "node:path";
-import { listDir, stat } from "../base/disk.ts";
+import { tryListDir, tryStat } from "../base/disk.ts";
 import { unlessThrown } from "../base/failure.ts";
 
 const NAMES = {
@@ -32,9 +32,9 @@ export function isGitHead(name: string): boolean {
 /** The protected links at the top of a root, the hooks that are links, and the folder that Git's settings name for hooks. */
 export function protectedElsewhere(root: string): string[] {
   const linksIn = (folder: string): string[] =>
-    (unlessThrown(() => listDir(folder)) ?? []).filter(({ isSymlink }) => isSymlink).map(({ name }) => name);
+    tryListDir(folder).filter(({ isSymlink }) => isSymlink).map(({ name }) => name);
   let top = root;
-  while (!unlessThrown(() => stat(join(top, ".git"))) && dirname(top) !== top) top = dirname(top);
+  while (!tryStat(join(top, ".git")) && dirname(top) !== top) top = dirname(top);
   const hooks = join(top, ".git", "hooks");
   const settings = unlessThrown(() => Deno.readTextFileSync(join(top, ".git", "config"))) ?? "";
   return [

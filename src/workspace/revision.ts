@@ -1,6 +1,6 @@
 /** The changes that a user means by a branch, a commit or nothing. @module */
 import { Failure } from "../base/failure.ts";
-import { git, gitBytes, PLAIN_DIFF, uncommitted, untrackedFiles } from "./git.ts";
+import { git, gitBytes, PLAIN_DIFF, splitList, uncommitted, untrackedFiles } from "./git.ts";
 
 export interface Revision {
   /** Completes "Review …". */
@@ -20,7 +20,7 @@ export async function revisionOf(cwd: string, name: string, signal: AbortSignal)
     git(cwd, [verb, ...PLAIN_DIFF, ...options, ...range, "--", ".", ...paths], signal);
   return {
     title,
-    changed: (await run(["--name-only", "-z"])).split("\0").slice(0, -1),
+    changed: splitList(await run(["--name-only", "-z"])),
     added: verb === "diff" ? await untrackedFiles(cwd, signal) : [],
     command: ["git", verb, ...range].join(" "),
     patch: (without) => run([], without.map((path) => `:(exclude,literal)${path}`)),

@@ -1,7 +1,7 @@
 /** The folders that a session may work in, and where a path really leads. @module */
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expandHome, stat } from "../base/disk.ts";
+import { expandHome, stat, tryStat } from "../base/disk.ts";
 import { Failure, unlessThrown } from "../base/failure.ts";
 import { isGitHead, isProtectedName } from "./protected.ts";
 
@@ -55,6 +55,10 @@ export class Roots {
     return isWithin(this.cwd, path) ? relative(this.cwd, path) || "." : path;
   }
 
+  displayReal(path: string): string {
+    return this.display(this.respell(path));
+  }
+
   /** Editors know a file under the folder as they named it, which may be through a link. */
   respell(path: string): string {
     return moved(path, this.real, this.folders);
@@ -66,7 +70,7 @@ export class Roots {
 }
 
 export function isHeadFile(path: string): boolean {
-  return isGitHead(basename(path)) && !unlessThrown(() => stat(path))?.isDirectory;
+  return isGitHead(basename(path)) && !tryStat(path)?.isDirectory;
 }
 
 function moved(path: string, from: string[], to: string[]): string {

@@ -1,6 +1,6 @@
 /** What an attachment is, whatever the editor calls it, and the form in which the model can take it. @module */
 import { basename } from "node:path";
-import { sha256, stat, statePath, writeAtomically } from "../../base/disk.ts";
+import { sha256, statePath, tryStat, writeAtomically } from "../../base/disk.ts";
 import { unlessThrown } from "../../base/failure.ts";
 import { imageTypeOf } from "../../base/images.ts";
 import { decoded } from "../../workspace/disk_files.ts";
@@ -22,7 +22,7 @@ export function attachmentOf(base64: string, uri: string): Attachment {
   if (text !== null && !text.includes("\0") && !text.startsWith("%PDF")) return { form: "text", text };
 
   const own = attachedPath(uri);
-  if (own && unlessThrown(() => stat(own))?.size === bytes.length) return { form: "file", path: own };
+  if (own && tryStat(own)?.size === bytes.length) return { form: "file", path: own };
   const name = basename(own ?? uri).replace(/[^\w.-]+/g, "_").replace(/^\.*/, "").slice(-100) || "attachment";
   const path = statePath("attachments", sha256(bytes).slice(0, 16), name);
   writeAtomically(path, bytes);

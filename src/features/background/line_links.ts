@@ -1,7 +1,6 @@
 /** Turns each `path:line` in a model's Markdown into a link that the editor opens. @module */
 import { pathToFileURL } from "node:url";
-import { stat } from "../../base/disk.ts";
-import { unlessThrown } from "../../base/failure.ts";
+import { tryStat } from "../../base/disk.ts";
 import { code } from "../../base/text.ts";
 import type { Roots } from "../../workspace/roots.ts";
 
@@ -18,7 +17,7 @@ export function withLinks(markdown: string, roots: Roots, prefix: string): strin
     const text = whole.replaceAll("`", "");
     const [, name, first, last = first] = text.match(PLACE) ?? [];
     const names = !name ? [] : name.startsWith(prefix) ? [name, name.slice(prefix.length)] : [name];
-    const path = names.map((name) => roots.resolve(name)).find((path) => unlessThrown(() => stat(path))?.isFile);
+    const path = names.map((name) => roots.resolve(name)).find((path) => tryStat(path)?.isFile);
     // Zed's older releases open only a range of lines.
     return path ? `[${code(text)}](<${pathToFileURL(path)}#L${first}:${last}>)` : whole;
   });

@@ -1,7 +1,7 @@
 /** The roles that a subagent can be given, and what its own role makes of a session. @module */
 import { join } from "node:path";
-import { listDir } from "../../base/disk.ts";
-import { messageOf, oneOf, unlessThrown } from "../../base/failure.ts";
+import { tryListDir } from "../../base/disk.ts";
+import { messageOf, oneOf } from "../../base/failure.ts";
 import { oneLine } from "../../base/text.ts";
 import { READING_TOOLS } from "../../permissions/action.ts";
 import type { Needs, Role } from "../../session/context.ts";
@@ -88,7 +88,7 @@ export class Roles implements Feature {
 }
 
 function filesIn(folder: string): string[] {
-  const entries = unlessThrown(() => listDir(folder)) ?? [];
+  const entries = tryListDir(folder);
   const names = entries.filter(({ name, isDirectory }) => !isDirectory && /^[^.].*\.md$/i.test(name)).map(({ name }) =>
     name
   );

@@ -37,14 +37,15 @@ export class Task {
   }
 
   follow(work: Promise<TaskOutcome>, onEnd: () => void): void {
-    const ended = work.catch((error): TaskOutcome => {
-      return { state: this.signal.aborted ? "stopped" : "failed", note: toFailure(error).message };
-    });
-    this.done = ended.then(({ note, ...outcome }) => {
+    this.done = work.catch((error) => this.outcomeOf(error)).then(({ note, ...outcome }) => {
       this.record = { ...this.record, ...outcome };
       this.note = note;
       onEnd();
     });
+  }
+
+  outcomeOf(error: unknown): TaskOutcome {
+    return { state: this.signal.aborted ? "stopped" : "failed", note: toFailure(error).message };
   }
 
   /** Settles once it has ended. */

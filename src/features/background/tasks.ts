@@ -2,7 +2,7 @@
 import { ignore, within } from "../../base/async.ts";
 import { makePrivateDir } from "../../base/disk.ts";
 import { Failure } from "../../base/failure.ts";
-import { logFailure, toFailure } from "../../base/log.ts";
+import { logFailure } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Input } from "../../channel/protocol.ts";
 import { isSessionId, sideFolder } from "../../history/folders.ts";
@@ -249,10 +249,7 @@ export class Tasks implements Feature, TaskControl {
     const { confinement, edits, turns } = this.parts;
     const [work, turn] = [edits.work(task.record.toolCallId, { callId }), turns.current];
     void edits.checkpoints.beginBackground(work);
-    const outcome = await follow().catch((error): TaskOutcome => ({
-      state: task.signal.aborted ? "stopped" : "failed",
-      note: toFailure(error).message,
-    }));
+    const outcome = await follow().catch((error) => task.outcomeOf(error));
     await edits.checkpoints.endBackground(work, {
       unsure: !turn || turn !== turns.current || outcome.exitCode === undefined,
     });

@@ -98,9 +98,10 @@ export function readManifest(file: string): Manifest {
 }
 
 export function checkManifest(value: unknown, source: string): Manifest {
-  const result = manifestSchema.safeParse(withoutEmptyKeys(value), { error: explain });
+  const given = withoutEmptyKeys(value);
+  const result = manifestSchema.safeParse(given, { error: explain });
   if (result.success) {
-    const keys = Object.keys(Object(withoutEmptyKeys(value))).filter((key) => key !== "version" && key !== "$schema");
+    const keys = Object.keys(Object(given)).filter((key) => key !== "version" && key !== "$schema");
     return {
       ...result.data,
       hasOnlyRules: "permissions" in Object(value) && keys.every((key) => key === "permissions"),

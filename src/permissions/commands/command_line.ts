@@ -14,7 +14,7 @@ import {
   type Statement,
   type Word,
 } from "unbash";
-import { stat } from "../../base/disk.ts";
+import { tryStat } from "../../base/disk.ts";
 import { homeDir } from "../../base/environment.ts";
 import { unlessThrown } from "../../base/failure.ts";
 import { expand, type Known, type Scope, SOME_TEMPORARY } from "./words.ts";
@@ -195,7 +195,7 @@ class Walk {
     const from = isPlain && isAbsolute(target) ? target : scope.cwd;
     const cwd = isPlain && from ? resolve(from, target) : undefined;
     const cannotFail = cwd && !this.#mayHaveMoved &&
-      unlessThrown(() => stat(`${from === target ? "" : from + sep}${target}${sep}.`));
+      tryStat(`${from === target ? "" : from + sep}${target}${sep}.`);
     return { ok: [{ ...scope, cwd }], failed: cannotFail ? [] : [scope] };
   }
 

@@ -1,6 +1,6 @@
 /** Says what each command of a line would do, as facts for `judge`. @module */
 import { basename, dirname, extname, isAbsolute, join, sep } from "node:path";
-import { stat } from "../../base/disk.ts";
+import { tryStat } from "../../base/disk.ts";
 import { unlessThrown } from "../../base/failure.ts";
 import { commandLine } from "../../base/text.ts";
 import { isProtectedName } from "../../workspace/protected.ts";
@@ -191,7 +191,7 @@ class Describer {
     if (shape === undefined || !settings.every((setting) => setting !== undefined)) return undefined;
     const placeMatters = !roots.contains(cwd) ||
       (cwd !== roots.real[0] && DRASTIC.test(shape));
-    const place = placeMatters ? [`cd ${commandLine([roots.display(roots.respell(cwd))], "linux")} &&`] : [];
+    const place = placeMatters ? [`cd ${commandLine([roots.displayReal(cwd)], "linux")} &&`] : [];
     return [...place, ...settings.map((setting) => commandLine([setting], "linux")), shape].join(" ");
   }
 
@@ -215,7 +215,7 @@ class Describer {
   }
 
   #stat(path: string, cwd: string): Deno.FileInfo | undefined {
-    return unlessThrown(() => stat(this.#absolute(path, cwd)));
+    return tryStat(this.#absolute(path, cwd));
   }
 
   #locate(path: string, cwd: string, shows?: Shows): Target {
@@ -233,8 +233,7 @@ class Describer {
   }
 
   #display({ real }: Target): string {
-    const { roots } = this.territory;
-    return roots.display(roots.respell(real));
+    return this.territory.roots.displayReal(real);
   }
 }
 

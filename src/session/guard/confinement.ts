@@ -89,7 +89,7 @@ export class Confinement {
         !workplace.roots.allowsEdit(path) || call.rules.some((rule) => rule.kind === "edit" && rule.matches(path)),
       tookBack(paths, place) {
         const names = oneLine(
-          paths.map((path) => workplace.roots.display(workplace.roots.respell(path))).join(", "),
+          paths.map((path) => workplace.roots.displayReal(path)).join(", "),
           500,
         );
         call.notes.push(`The sandbox took back ${names}, as a command may not create protected files.`);

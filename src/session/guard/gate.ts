@@ -100,9 +100,8 @@ async function settle(
   const mode = choices.mode;
   const judgement = await assessed();
   if (choices.mode !== mode) return await settle(parts, action, card, ask, signal);
-  if (judgement.decision !== "ask") return { judgement: withTemporaryHint(workplace, action, judgement), asked: false };
   const hinted = withTemporaryHint(workplace, action, judgement);
-  if (hinted.decision === "refuse") return { judgement: hinted, asked: false };
+  if (hinted.decision !== "ask") return { judgement: hinted, asked: false };
   const refusal = (reason: string): { judgement: Judgement; asked: boolean } => ({
     judgement: { ...judgement, decision: "refuse", reason },
     asked: true,
@@ -137,9 +136,9 @@ async function assess(parts: Parts, action: Action, card: Card): Promise<Judgeme
   const lack = commands?.confinable && confinesCommands(mode) ? await confinement.lack() : { problem: "" };
   const situation = { mode, modes, rules, remembered: [] as string[], sandbox: !lack };
   // Most calls are settled without a look at the disk.
-  const isPlain = !commands && rules.length === 0;
-  if (mode === "full-access" ? rules.length === 0 : isPlain && judge(action, situation).decision !== "ask") {
-    return judge(action, situation);
+  if (rules.length === 0 && (mode === "full-access" || !commands)) {
+    const plain = judge(action, situation);
+    if (plain.decision !== "ask") return plain;
   }
 
   const { allowed, scripts } = approvalsOf(roots.cwd);

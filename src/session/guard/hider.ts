@@ -1,8 +1,7 @@
 /** Keeps the values of secrets out of what calls print, unless the user has let a call read one. @module */
 import { basename, join } from "node:path";
-import { listDir } from "../../base/disk.ts";
+import { tryListDir } from "../../base/disk.ts";
 import { homeDir } from "../../base/environment.ts";
-import { unlessThrown } from "../../base/failure.ts";
 import { withoutSecrets } from "../../channel/protocol.ts";
 import type { SessionFolders } from "../../history/folders.ts";
 import type { Action } from "../../permissions/action.ts";
@@ -27,7 +26,7 @@ export class Hider {
   /** Secret files below the top of a root. */
   readonly #deeper = new Set<string>();
   #searchedAt = -Infinity;
-  #byFile?: Map<string, string[]>;
+  #values?: string[];
 
   constructor(private readonly parts: Parts) {}
 
@@ -44,39 +43,36 @@ export class Hider {
 
   /** The files may have changed. */
   forget(): void {
-    this.#byFile = undefined;
+    this.#values = undefined;
   }
 
   ended(callId: string): void {
     this.#shown.delete(callId);
   }
 
-  /** The longest first, as one may hold another. */
   valuesFor(callId = ""): string[] {
-    const byFile = this.#byFile ??= this.#read();
     const shown = new Set(this.#shown.get(callId)?.flatMap((path) => valuesIn(path)));
-    return [...new Set([...byFile.values()].flat())].filter((value) => !shown.has(value)).sort((a, b) =>
-      b.length - a.length
-    );
+    this.#values ??= this.#read();
+    return this.#values.filter((value) => !shown.has(value));
   }
 
   hide(text: string, callId?: string): string {
     return withoutSecrets(text, this.valuesFor(callId));
   }
 
-  #read(): Map<string, string[]> {
+  /** The longest first, as one may hold another. */
+  #read(): string[] {
     const { edits, folders: { agentDir }, workplace: { roots, remote } } = this.parts;
-    const atTop = remote ? [] : roots.real.flatMap((root) => filesIn(root).map(({ name }) => join(root, name)));
+    const atTop = remote ? [] : roots.real.flatMap((root) => tryListDir(root).map(({ name }) => join(root, name)));
     const own = [...atTop, ...this.#deeper, ...edits.checkpoints.notable].filter((path) =>
       isSecretName(basename(path))
     );
     // What an example also says is a placeholder.
     const examples = new Set(atTop.filter((path) => isExample(basename(path))).flatMap(valuesIn));
     const files = new Set([...own, ...loginPlaces(agentDir), join(homeDir(), ".m2", "settings.xml")]);
-    const byFile = new Map(
-      files.values().map((path) => [path, valuesIn(path).filter((value) => !examples.has(value))]),
-    );
-    return byFile.set("", Object.values(keyVariables(agentDir)).filter(isTelling));
+    const inFiles = [...files].flatMap((path) => valuesIn(path)).filter((value) => !examples.has(value));
+    const inEnvironment = Object.values(keyVariables(agentDir)).filter(isTelling);
+    return [...new Set([...inFiles, ...inEnvironment])].sort((a, b) => b.length - a.length);
   }
 
   #search(): void {
@@ -84,7 +80,7 @@ export class Hider {
     if (remote || edits.checkpoints.notable.length > 0) return;
     const folders = [...roots.real];
     for (const folder of folders.values().take(MAX_FOLDERS)) {
-      for (const { name, isDirectory } of filesIn(folder)) {
+      for (const { name, isDirectory } of tryListDir(folder)) {
         if (isDirectory && !name.startsWith(".") && name !== "node_modules") folders.push(join(folder, name));
         else if (isSecretName(name)) this.#deeper.add(join(folder, name));
       }
@@ -92,8 +88,4 @@ export class Hider {
     this.#searchedAt = performance.now();
     this.forget();
   }
-}
-
-function filesIn(folder: string): Deno.DirEntry[] {
-  return unlessThrown(() => listDir(folder)) ?? [];
 }

@@ -2,8 +2,9 @@
  * The process's one sandbox: whether there is one, and the script that runs a command in it.
  * Invariant: it counts as there only once a command has really run in it. @module
  */
-import { delimiter, isAbsolute, join } from "node:path";
-import { remove, stat } from "../../base/disk.ts";
+import { join } from "node:path";
+import { programFolders } from "../../base/environment.ts";
+import { remove, tryStat } from "../../base/disk.ts";
 import { messageOf, unlessThrown } from "../../base/failure.ts";
 import type { Bounds, Runtime } from "./runtime.ts";
 
@@ -73,6 +74,5 @@ export class Sandbox {
 }
 
 function findProgram(name: string): string | undefined {
-  const folders = (Deno.env.get("PATH") ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, name)).find((path) => unlessThrown(() => stat(path)?.isFile));
+  return programFolders().map((folder) => join(folder, name)).find((path) => tryStat(path)?.isFile);
 }

@@ -1,7 +1,7 @@
 /** Which paths a snapshot leaves out. Git decides, by the rules of the nearest repository. @module */
 import { basename, dirname, sep } from "node:path";
 import { stat } from "../../base/disk.ts";
-import { gitBytes } from "../git.ts";
+import { gitBytes, splitList } from "../git.ts";
 import { inGitFolder, makeGitFolder } from "./repository.ts";
 
 /** Tools make these again, so they count as ignored unless a repository tracks them. */
@@ -41,6 +41,6 @@ export class Ignores {
       ask(inGitFolder(stat(this.spare) ? this.spare : makeGitFolder(this.spare), owner));
     // A command may have removed or broken the repository.
     const answer = await (this.owners.get(owner) ? ask().catch(alone) : alone());
-    return answer.toString().split("\0").slice(0, -1).map((name) => owner + name.slice(1).replaceAll("/", sep));
+    return splitList(answer.toString()).map((name) => owner + name.slice(1).replaceAll("/", sep));
   }
 }

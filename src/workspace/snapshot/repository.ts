@@ -7,7 +7,7 @@ import { basename, dirname, join, resolve, sep } from "node:path";
 import { appendText, listDir, makePrivateDir, stat, writeAtomically } from "../../base/disk.ts";
 import { logFailure } from "../../base/log.ts";
 import type { FileState } from "../file_state.ts";
-import { gitBytes, type GitOptions } from "../git.ts";
+import { gitBytes, type GitOptions, splitList } from "../git.ts";
 
 export interface Borrowing {
   /** The part of the working tree that is watched. */
@@ -84,7 +84,7 @@ export class Repository {
   async changed(): Promise<string[]> {
     const args = ["diff-files", "--name-only", "--relative", "--ignore-submodules", "-z"];
     const names = stat(this.borrowing.folder) && await this.#run(args).catch(logFailure("ask Git what has changed"));
-    if (names) return split(names.toString()).map((name) => this.#pathOf(name));
+    if (names) return splitList(names.toString()).map((name) => this.#pathOf(name));
     return [...this.names].flatMap(([folder, names]) => [...names].map((name) => folder + sep + name));
   }
 
@@ -136,7 +136,7 @@ export class Repository {
     const start = folder === resolve(top) ? "H " : `H ${folder.slice(top.length + 1).replaceAll(sep, "/")}/`;
     let last = { folder: "\0", names: new Set<string>() };
     // Any other letter marks a file that Git has been told not to look at.
-    for (const line of split(listing.toString()).filter((line) => line.startsWith(start))) {
+    for (const line of splitList(listing.toString()).filter((line) => line.startsWith(start))) {
       const cut = Math.max(start.length, line.lastIndexOf("/") + 1);
       const parent = line.slice(start.length, cut);
       if (parent !== last.folder) last = { folder: parent, names: this.#namesIn(this.#pathOf(parent.slice(0, -1))) };
@@ -155,7 +155,7 @@ export class Repository {
     const having = async (attributes: string[]): Promise<string[]> => {
       const without = `:(exclude,attr:${attributes.map((name) => `!${name}`).join(" ")})`;
       // Below the top, Git looks up the attributes of the wrong paths.
-      return split(await text(top, ["ls-files", "-z", "--", ".", without])).map((name) => resolve(top, name));
+      return splitList(await text(top, ["ls-files", "-z", "--", ".", without])).map((name) => resolve(top, name));
     };
     const [marked, autocrlf] = await Promise.all([
       having([...REWRITING, ...LINE_ENDS]),
@@ -222,8 +222,4 @@ function withCrlf(blob: Buffer): Buffer {
 
 async function text(cwd: string, args: string[], options?: GitOptions): Promise<string> {
   return (await gitBytes(cwd, args, options)).toString();
-}
-
-function split(list: string): string[] {
-  return list.split("\0").slice(0, -1);
 }
