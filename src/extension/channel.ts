@@ -6,7 +6,7 @@ import { groupExists, killTree } from "../base/processes.ts";
 import { Peer } from "../channel/peer.ts";
 import { type AdapterCalls, CHANNEL, INBOUND_PREFIX, type PiCalls } from "../channel/protocol.ts";
 import { oncePerProcess } from "./once.ts";
-import { watchSpawns } from "./patches.ts";
+import { holdDetachedShells, watchSpawns } from "./patches.ts";
 
 export type Channel = Peer<PiCalls, AdapterCalls> & { ui?: ExtensionUIContext };
 
@@ -66,5 +66,6 @@ function shareProcesses(channel: Channel): void {
       for (const group of leftBehind) if (!groupExists(group) && leftBehind.delete(group)) report(group, false);
     });
   });
+  holdDetachedShells((pid) => channel.call("process", { pid, alive: true }));
   process.on("exit", () => [...pids].filter((pid) => !leftBehind.has(pid) || groupExists(pid)).forEach(killTree));
 }

@@ -11,15 +11,45 @@ import {
   type SettingsManager,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
+import { ignore } from "../base/async.ts";
 import { oncePerProcess } from "./once.ts";
 
-/** pi's shell code does not hand out its child. Every asynchronous way to start one goes through this method. */
-export function watchSpawns(listener: (child: ChildProcess, options: { detached?: boolean }) => void): void {
-  const prototype = ChildProcess.prototype as ChildProcess & { spawn(options: { detached?: boolean }): unknown };
-  const spawn = prototype.spawn;
-  prototype.spawn = function (options) {
-    const result = spawn.call(this, options);
-    listener(this, options);
+interface Launch {
+  file: string;
+  /** The first is the child's own name. */
+  args: string[];
+  stdio?: unknown;
+  detached?: boolean;
+}
+
+/** Every asynchronous way to start a child goes through this method. */
+const children = ChildProcess.prototype as ChildProcess & { spawn(launch: Launch): unknown };
+
+/** pi's shell code does not hand out its child. */
+export function watchSpawns(listener: (child: ChildProcess, launch: Launch) => void): void {
+  const { spawn } = children;
+  children.spawn = function (launch) {
+    const result = spawn.call(this, launch);
+    listener(this, launch);
+    return result;
+  };
+}
+
+/**
+ * A shell that leads its own group would outlive a pi that is killed before it has said so. So it waits for a line,
+ * which it gets once `announce` is done, and exits if pi goes first.
+ */
+export function holdDetachedShells(announce: (pid: number) => Promise<void>): void {
+  const { spawn } = children;
+  children.spawn = function (launch) {
+    const { file, args: [name, flag, command, ...rest], stdio, detached } = launch;
+    const isShell = /(^|\/)(ba|da|z)?sh$/.test(file) && flag === "-c";
+    if (!detached || !isShell || !Array.isArray(stdio) || stdio[0] !== "ignore") return spawn.call(this, launch);
+    const args = [name, flag, `read -r _ || exit; exec </dev/null; ${command}`, ...rest];
+    const result = spawn.call(this, { ...launch, args, stdio: stdio.with(0, "pipe") });
+    // A shell that has gone already, as after a syntax error, needs no line.
+    const stdin = this.stdin?.on("error", ignore);
+    if (this.pid !== undefined) announce(this.pid).then(() => stdin?.end("\n"), () => stdin?.end());
     return result;
   };
 }

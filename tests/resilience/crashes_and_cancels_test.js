@@ -57,6 +57,25 @@ scenario("a pi that dies fails the turn and its calls, and the next prompt resta
   assert.equal(thread.cards.length, 1, "the history is not shown a second time");
 });
 
+scenario("a pi that dies just as it has started a command leaves nothing running", {
+  linux: true,
+  extensions: {
+    fatal: `() => {
+      const { prototype } = process.getBuiltinModule("node:child_process").ChildProcess;
+      const { spawn } = prototype;
+      prototype.spawn = function (options) {
+        spawn.call(this, options);
+        if (options.detached) process.kill(process.pid, "SIGKILL");
+      };
+    }`,
+  },
+}, async (world) => {
+  const thread = await world.open(FULL);
+  world.model.says(calls("bash", { command: "sleep 600 & sleep 600" }));
+  for (const prompt of ["Run", "!sleep 600"]) await assert.rejects(thread.prompt(prompt), /SIGKILL/);
+  await eventually(() => !world.processes().some(({ command }) => command.includes("sleep 600")), 5000);
+});
+
 scenario("cancel ends the command's whole tree and drops queued input", async (world) => {
   const thread = await world.open(FULL);
   world.model.says(calls("bash", { command: LINGER }));
