@@ -1,7 +1,7 @@
 /** Picks a role and loads only its code. @module */
 import { restoreEnvironment } from "./base/environment.ts";
 import { messageOf } from "./base/failure.ts";
-import { holdInstalledCopies, ROLE_VARIABLE, RUNNER_FLAG } from "./base/self.ts";
+import { holdInstalledCopies, LOGIN_FLAG, ROLE_VARIABLE, RUNNER_FLAG } from "./base/self.ts";
 import { spawnStandby } from "./pi/child.ts";
 
 const { args } = Deno;
@@ -10,7 +10,10 @@ restoreEnvironment();
 holdInstalledCopies();
 
 try {
-  if (isPi) {
+  if (isPi && args[0] === LOGIN_FLAG) {
+    await import(new URL("patches.js", import.meta.url).href);
+    await (await import("./cli/login/login.ts")).logIn(args[1]);
+  } else if (isPi) {
     // `pi/entry.ts`, which is bundled apart.
     await import(new URL("pi.js", import.meta.url).href);
   } else if (args[0] === RUNNER_FLAG) {

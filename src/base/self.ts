@@ -14,6 +14,9 @@ export const STANDBY_FLAG = "--pier-standby";
 export const STARTER_VARIABLE = "PI_ACP_LAUNCHER";
 const NODE_VARIABLE = "PI_ACP_LAUNCHER_NODE";
 
+/** Makes the pi role ask for a login. */
+export const LOGIN_FLAG = "--pier-login";
+
 /** Selects the role of a background command's runner. */
 export const RUNNER_FLAG = "--pier-task-runner";
 

@@ -22,6 +22,11 @@ export function withoutSecrets(text: string, secrets: string[]): string {
   return secrets.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
 }
 
+/** pi runs a key or a header that starts with `!`, and expands `$NAME` in one. */
+export function literal(value: string): string {
+  return value.replace(/\$|^!/g, "$$$&");
+}
+
 /** The model's way to ask that a command run outside the sandbox. */
 export const OUTSIDE = "Only if the sandbox stops this command: why it must run outside. The user is asked";
 
@@ -79,6 +84,7 @@ export interface AdapterCalls {
   switchRefused(): void;
   /** Comes after each step, and just before a run's `agent_settled`. */
   stats(stats: SessionStats): void;
+  waiting(wait: Waiting): void;
 }
 
 /** What the adapter asks of the extension. */
@@ -111,8 +117,12 @@ export interface PiCalls {
   saveTrust(params: { cwd: string; trusted: boolean }): void;
   /** Asks the session's model something outside the conversation. */
   askModel(params: { instructions: string; text: string }): string;
-  /** Asks llama.cpp for its models. Gives why it has none, if it is set up. */
-  refreshLlama(): string | undefined;
+  /** Asks one local server for its models, or all that are set up. */
+  askServers(params: { provider?: string }): ServerProblem | undefined;
+  /** pi's own command takes only the models of its catalog. */
+  setModel(model: ModelRef): void;
+  /** Answers once a local server has the model ready. */
+  loadModel(model: ModelRef): ServerProblem | undefined;
   providers(): ProviderInfo[];
   routeProviders(routes: ProviderRoute[]): void;
   logout(params: { provider: string }): void;
@@ -197,6 +207,18 @@ export interface Note {
 export interface ModelRef {
   provider: string;
   id: string;
+}
+
+export interface ServerProblem {
+  message: string;
+  needsKey: boolean;
+}
+
+/** What a local server is busy with. */
+export interface Waiting {
+  id: string;
+  title: string;
+  isOver: boolean;
 }
 
 export type ModelInfo =

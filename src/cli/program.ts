@@ -1,6 +1,7 @@
 /** The command line. An editor that passes no arguments never loads it. @module */
 import { Command, Option } from "commander";
-import { NAME, VERSION } from "../base/self.ts";
+import { LOGIN_FLAG, NAME, VERSION } from "../base/self.ts";
+import { runPiCommand } from "./pi_command.ts";
 import { checkedPiArgs } from "./pi_args.ts";
 import { runAdapter } from "./serve.ts";
 import { resolveSettings, type Setting, SETTINGS, type Settings } from "./settings.ts";
@@ -47,8 +48,13 @@ export async function runProgram(args: string[]): Promise<void> {
   program.command("config").description("Print the settings for an editor")
     .argument("<editor>", "jetbrains, zed, neovim or emacs")
     .action(async (editor: string) => (await import("./editors/snippets.ts")).printConfig(editor, options()));
-  program.command("login").description("Sign in to a model provider, or save an API key").argument("[provider]")
-    .action(async (provider?: string) => (await import("./login.ts")).logIn(provider, settings()));
+  program.command("login").description("Sign in to a model provider, save an API key, or add a local server")
+    .argument("[provider]", "its name, or a server's address")
+    .action(async (provider?: string) => {
+      const { SessionFolders } = await import("../history/folders.ts");
+      Deno.env.set("PI_CODING_AGENT_DIR", new SessionFolders(settings().piArgs).agentDir);
+      return runPiCommand([LOGIN_FLAG, ...provider ? [provider] : []]);
+    });
   program.command("doctor").description("Check the set-up, and say how to mend it").option("--json", "Print JSON")
     .action(async ({ json = false }) => (await import("./doctor/doctor.ts")).runDoctor(settings(), options(), json));
   program.command("trace").description("Print a file that --trace wrote, as a timeline").argument("<file>")

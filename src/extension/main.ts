@@ -7,7 +7,7 @@ import { previewEdit } from "./tools/exact_edits.ts";
 import { fileTools } from "./tools/file_tools.ts";
 import { loadoutApplier } from "./loadout.ts";
 import { withAttachments, withDistinctCallIds } from "./messages.ts";
-import { followCatalogs, refreshLlama } from "./models/catalog.ts";
+import { catalogCalls, followCatalogs } from "./models/catalog.ts";
 import { fittedResult, learnWindow } from "./models/small_windows.ts";
 import { oncePerProcess } from "./once.ts";
 import { limitBedrockStalls, wrapTool } from "./patches.ts";
@@ -35,7 +35,7 @@ export default function pier(pi: ExtensionAPI): void {
   channel.serve({
     ...sessionCalls(state),
     ...providerCalls(state),
-    refreshLlama: () => refreshLlama(state),
+    ...catalogCalls(state),
     preview: ({ input, text }) => previewEdit(input as EditToolInput, text),
     cancelling: ({ active }) => void Object.assign(state, { cancelling: active, attachments: [] }),
     attach: ({ attachments }) => void state.attachments.push(...attachments),

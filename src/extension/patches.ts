@@ -189,20 +189,29 @@ export function afterCatalogRefresh(listener: () => void): void {
   };
 }
 
+type Stream = ReturnType<ModelRuntime["streamSimple"]>;
+type Send = (model: Model<Api>, options: Parameters<ModelRuntime["streamSimple"]>[2]) => Stream;
+
+/** pi's events miss a compaction's requests, cannot change the model, and would cost every provider a handler for each chunk. */
+export function aroundRequests(
+  { modelRuntime }: AgentSession,
+  around: (send: Send, ...request: Parameters<Send>) => Stream,
+): void {
+  const stream = modelRuntime.streamSimple.bind(modelRuntime);
+  modelRuntime.streamSimple = (model, context, options) =>
+    around((model, options) => stream(model, context, options), model, options);
+}
+
 type Compaction = ReturnType<SettingsManager["getCompactionSettings"]>;
 
-/** `window` gives the size from which a request's room for an answer is worked out. pi has no setting for that. */
-export function adjustLimits(
+/** pi's settings for compaction are the same for every window. */
+export function adjustCompaction(
   session: AgentSession,
-  limits: { window(size: number): number; compaction(settings: Compaction, size: number): Compaction },
+  adjust: (settings: Compaction, window: number) => Compaction,
 ): void {
-  const { modelRuntime, settingsManager } = session;
-  const stream = modelRuntime.streamSimple.bind(modelRuntime);
-  modelRuntime.streamSimple = (model, ...rest) =>
-    stream({ ...model, contextWindow: limits.window(model.contextWindow) }, ...rest);
+  const { settingsManager } = session;
   const compaction = settingsManager.getCompactionSettings.bind(settingsManager);
-  settingsManager.getCompactionSettings = (model) =>
-    limits.compaction(compaction(model), session.model?.contextWindow ?? 0);
+  settingsManager.getCompactionSettings = (model) => adjust(compaction(model), session.model?.contextWindow ?? 0);
 }
 
 /** pi has no way to run code around another extension's tool, but it looks `execute` up at each call. Once for each tool. */

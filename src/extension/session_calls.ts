@@ -12,7 +12,7 @@ import type { Handlers, ParamsOf } from "../channel/peer.ts";
 import type { SessionStats } from "../channel/pi_types.ts";
 import type { Description, ModelInfo, PiCalls } from "../channel/protocol.ts";
 import { backgroundShell } from "./tools/shell_tools.ts";
-import { withTrueWindow } from "./models/small_windows.ts";
+import { modelsOf } from "./models/catalog.ts";
 import type { State } from "./state.ts";
 
 export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
@@ -84,10 +84,7 @@ function describe(state: State): Description {
   const { modelRuntime, resourceLoader, scopedModels } = session;
   // With no credential at all, pi holds a placeholder.
   const model = session.model?.provider === "unknown" ? undefined : session.model;
-  const available = modelRuntime.getAvailableSnapshot();
-  // `--model` may name one that the provider's catalog lacks.
-  const unlisted = model && modelRuntime.hasConfiguredAuth(model.provider) &&
-    !available.some(({ provider, id }) => provider === model.provider && id === model.id);
+
   const enabled = new Set(scopedModels.map(({ model }) => `${model.provider}/${model.id}`));
   const infoOf = (
     { provider, id, name, reasoning, thinkingLevelMap, input, contextWindow }: Model<Api>,
@@ -101,7 +98,7 @@ function describe(state: State): Description {
     sessionId: session.sessionId,
     sessionFile: session.sessionFile,
     name: session.sessionName,
-    models: [...available, ...unlisted ? [model] : []].map(withTrueWindow).map(infoOf),
+    models: modelsOf(state).map(infoOf),
     model: model && { provider: model.provider, id: model.id },
     withheld: model ? undefined : state.withheld,
     modelsProblem: modelRuntime.getError(),

@@ -5,6 +5,7 @@ import { type Channel, openChannel } from "./channel.ts";
 import { shareDrawings } from "./drawings.ts";
 import { withholdSubstitute } from "./models/model_choice.ts";
 import { fitSmallWindows } from "./models/small_windows.ts";
+import { showWaits } from "./models/waits.ts";
 import { oncePerProcess } from "./once.ts";
 import { captureSession, guardSessionFiles, refuseInputWhile } from "./patches.ts";
 
@@ -40,6 +41,7 @@ export function attachState(pi: ExtensionAPI): State {
         created.channel.ui = ui;
         created.withheld = withholdSubstitute(session);
         fitSmallWindows(session);
+        showWaits(session, created.channel);
         shareDrawings(session, ui, created.channel);
         refuseInputWhile(session, () => created.cancelling === true);
       },

@@ -6,6 +6,7 @@ import { Roles } from "./background/roles.ts";
 import { SubagentSlots } from "./background/subagent.ts";
 import { Tasks } from "./background/tasks.ts";
 import { Wakeups } from "./background/wakeups.ts";
+import { blanks } from "./blanks.ts";
 import { Budget } from "./brakes/budget.ts";
 import { Repeats } from "./brakes/repeats.ts";
 import { diffCommand } from "./changes/diff.ts";
@@ -81,6 +82,7 @@ export function featuresOfConnection(settings: IdeSettings): (session: SessionCo
       budget: new Budget(session, usage, parent?.budget),
       stdin: stdin(session),
       dialogs: dialogs(session),
+      blanks: blanks(session),
       usage,
       // An approved plan, like a goal, makes the turn go on, and the IDE inspects only a turn that does not.
       plan: plan(session, wakeups),

@@ -14,7 +14,7 @@ import { parseRecord, type PiEvent } from "./records.ts";
 import { Rpc, type Send } from "./rpc.ts";
 
 export interface PiListener {
-  calls: Omit<Handlers<AdapterCalls>, "listening" | "started" | "process" | "stats">;
+  calls: Omit<Handlers<AdapterCalls>, "listening" | "started" | "process" | "stats" | "waiting">;
   event(event: PiEvent, pi: PiProcess): void;
   exited(failure: Failure, pi: PiProcess): void;
   /** A promise while the editor is behind, which stops us reading and so slows pi. */
@@ -65,6 +65,7 @@ export class PiProcess {
         this.#listening.resolve();
       },
       stats: (stats) => listener.event({ type: "stats", stats }, this),
+      waiting: (wait) => listener.event({ type: "waiting", ...wait }, this),
       started: () => this.#started.resolve(),
       process: ({ pid, alive }) => void (alive ? this.children.add(pid) : this.children.delete(pid)),
     });

@@ -3,13 +3,15 @@ import type { JsonAgentSessionEvent, RpcExtensionUIRequest, RpcResponse } from "
 import { unlessThrown } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import type { SessionStats } from "../channel/pi_types.ts";
+import type { Waiting } from "../channel/protocol.ts";
 
 export type PiEvent =
   | JsonAgentSessionEvent
   | RpcExtensionUIRequest
   | { type: "extension_error"; extensionPath: string; event: string; error: string }
   /** From our extension, just before a run's `agent_settled`. */
-  | { type: "stats"; stats: SessionStats };
+  | { type: "stats"; stats: SessionStats }
+  | { type: "waiting" } & Waiting;
 
 /** These repeat whole messages that pi has already sent, and we need nothing else from them. */
 const REPEATS = /^\{"type":"(?:agent|turn)_end"/;

@@ -2,7 +2,6 @@
 import type { ImageContent, ModelThinkingLevel } from "@earendil-works/pi-ai";
 import type { RpcCommand, RpcResponse } from "@earendil-works/pi-coding-agent";
 import { ignore, onAbort } from "../base/async.ts";
-import type { ModelRef } from "../channel/protocol.ts";
 
 export type Reply<T extends RpcCommand["type"]> = Extract<RpcResponse, { command: T; success: true }> extends
   { data: infer D } ? D
@@ -61,10 +60,6 @@ export class Rpc {
 
   setQueueMode(queue: "steering" | "follow-up", mode: QueueMode): Promise<void> {
     return this.#request({ type: queue === "steering" ? "set_steering_mode" : "set_follow_up_mode", mode });
-  }
-
-  async setModel({ provider, id }: ModelRef): Promise<void> {
-    await this.#request({ type: "set_model", provider, modelId: id });
   }
 
   setThinkingLevel(level: ModelThinkingLevel): Promise<void> {

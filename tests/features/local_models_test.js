@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
-import { never } from "../support/editor.ts";
-import { LlamaServer } from "../support/stand_ins/llama.ts";
-import { scenario } from "../support/world.ts";
+import { never, NOTICES } from "../support/editor.ts";
+import { LlamaServer, OllamaServer } from "../support/stand_ins/model_servers.ts";
+import { eventually, scenario } from "../support/world.ts";
 
 /** A machine with that server and no other provider. */
 function local(name, body) {
@@ -23,7 +23,7 @@ local(
   "a server that was empty locks nobody out, and its new models and windows are noticed",
   async (world, server, open) => {
     server.models = {};
-    await assert.rejects(open(), /llama\.cpp server: it offers none/);
+    await assert.rejects(open(), /llama\.cpp server at .*: it offers no model/);
     server.models = { small: 8192 };
     const thread = await open();
     assert.equal(thread.option("model").currentValue, "llama.cpp/small");
@@ -70,4 +70,85 @@ for (const listed of [8192, 128_000]) {
 local("a window that is too small is said to be, with the numbers", async (_world, server, open) => {
   server.models = { small: 1024 };
   await assert.rejects((await open()).prompt("Hi"), /\(\d{4} tokens\) exceeds .*\(1024 tokens\).*a larger window/);
+});
+
+local("picking a model loads it, and no wait is blank", async (world, server, open) => {
+  const [loading, reading] = [Promise.withResolvers(), Promise.withResolvers()];
+  Object.assign(server, { autoload: false, models: { small: 8192, large: 32_768 } });
+  const thread = await open();
+  assert.deepEqual([...server.loaded], []);
+  await thread.set("model", "llama.cpp/small");
+  await eventually(() => server.loaded.has("small"));
+
+  Object.assign(server, { loading: loading.promise, reading: reading.promise });
+  await thread.set("model", "llama.cpp/large");
+  const cancelled = thread.prompt("Hi");
+  await thread.sees(/Loading large/);
+  thread.cancel();
+  assert.equal((await cancelled).stopReason, "cancelled");
+  assert.equal(world.model.requests.length, 0);
+
+  const answer = thread.ask("Hi");
+  loading.resolve();
+  await thread.sees(/Reading the prompt: 1,000 of 2,000 tokens/);
+  reading.resolve();
+  assert.deepEqual([await answer, windowOf(thread)], ["OK", 32_768]);
+  assert.deepEqual(thread.cards.filter(({ status }) => status === "in_progress"), []);
+});
+
+local("a load that outlasts pi's idle timeout still ends in an answer", async (world, server, open) => {
+  world.settings({ defaultProvider: undefined, defaultModel: undefined, httpIdleTimeoutMs: 1000 });
+  server.loading = new Promise((resolve) => setTimeout(resolve, 4000));
+  assert.equal(await (await open()).ask("Hi"), "OK");
+});
+
+local(
+  "a failed load, a wrong key and a stopped server are each named, here and by doctor",
+  async (world, server, open) => {
+    const connection = async () => {
+      const { stdout } = await world.run(["doctor", "--json"], { env: { LLAMA_BASE_URL: server.url } });
+      const { status, detail, remedy } = JSON.parse(stdout).checks.find(({ check }) => check === "connection");
+      return `${status}: ${detail}. ${remedy}`;
+    };
+    server.key = "secret";
+    await assert.rejects(open(), { code: -32000, message: /key is missing or wrong/ });
+    assert.match(await connection(), /^fail: .*key is missing or wrong.*login http/);
+    server.key = undefined;
+    const thread = await open();
+    assert.match(await connection(), /^ok/);
+
+    server.failing.add("small");
+    await assert.rejects(thread.prompt("Hi"), /failed to load "small"/);
+    server.failing.clear();
+    assert.equal(await thread.ask("Hi"), "OK");
+    server.stop();
+    await assert.rejects(thread.prompt("Hi"), /llama\.cpp server at .* does not answer/);
+    assert.match(await connection(), /^fail: .*does not answer.*Start the server/);
+  },
+);
+
+scenario(
+  "Ollama's window is the one that it runs with, and a model that it has since got is offered",
+  async (world) => {
+    const server = Object.assign(new OllamaServer(world), { models: { small: 8192, pulled: 32_768 } });
+    const ollama = { baseUrl: `${server.url}/v1`, api: "openai-completions", apiKey: "x", models: [{ id: "small" }] };
+    world.write(join(world.agentDir, "models.json"), JSON.stringify({ providers: { ollama } }));
+    world.settings({ defaultProvider: "ollama", defaultModel: "small" });
+    const thread = await world.open();
+    await thread.prompt("Hi");
+    assert.deepEqual([windowOf(thread), world.toolsOffered().includes("spawn_agent")], [8192, false]);
+    for (const text of ["/model pulled", "Hi"]) await thread.prompt(text);
+    assert.equal(windowOf(thread), 32_768);
+
+    await thread.editor.end();
+    await (await (await world.connect()).load(thread.id)).prompt("Hi");
+    assert.equal(world.model.requests.at(-1).model, "pulled");
+  },
+);
+
+scenario("an empty answer is said to be empty", async (world) => {
+  const thread = await world.open(NOTICES);
+  world.model.says({ text: " \n" }, { thinking: "Hm" }, { text: "Words" });
+  for (const text of ["One", "Two", "Three"]) await thread.prompt(text);
+  assert.deepEqual(thread.notices, Array(2).fill("warning: The model's answer was empty"));
 });

@@ -4,7 +4,8 @@ import { calls } from "../../tasks/scripted_model.ts";
 import { ZED } from "../support/editor.ts";
 import { startRelay } from "../support/stand_ins/relay.ts";
 import { makeCertificates } from "../support/stand_ins/tls.ts";
-import { COMMAND, ROOT, scenario, World } from "../support/world.ts";
+import { inTerminal } from "../support/terminal.ts";
+import { ROOT, scenario, World } from "../support/world.ts";
 
 const values = ({ options }) => options.flatMap((entry) => entry.options ?? entry).map(({ value }) => value);
 
@@ -80,23 +81,12 @@ scenario("with no model a login is required, and the terminal login exits by its
   const [method] = editor.agent.authMethods;
   assert.deepEqual([method.type, method._meta["terminal-auth"].args.at(-1)], ["terminal", "login"]);
 
-  // `script` gives the login the terminal that an editor would.
-  const line = `${COMMAND} --permission-mode strict -- --offline ${method.args.join(" ")}`;
-  const login = new Deno.Command("script", {
-    args: ["-qec", line, "/dev/null"],
-    clearEnv: true,
-    env: world.env,
-    stdin: "piped",
-    stdout: "piped",
-    signal: AbortSignal.timeout(40_000),
-  }).spawn();
-  const keys = login.stdin.getWriter();
-  const replies = [[/Anthropic[^]*OpenAI/, "groq\r"], [/Enter .*key/i, "typed-key\r"]];
-  let screen = "";
-  for await (const text of login.stdout.pipeThrough(new TextDecoderStream())) {
-    if (replies[0]?.[0].test(screen += text)) await keys.write(new TextEncoder().encode(replies.shift()[1]));
-  }
-  assert.equal((await login.status).code, 0, screen);
+  const line = `--permission-mode strict -- --offline ${method.args.join(" ")}`;
+  const { code, screen } = await inTerminal(world, line, [[/Anthropic[^]*OpenAI/, "groq"], [
+    /Enter .*key/i,
+    "typed-key",
+  ]]);
+  assert.equal(code, 0, screen);
 
   assert.deepEqual(await editor.request("authenticate", { methodId: method.id }), {});
   assert.equal(await (await editor.newSession()).ask("Hi"), "OK");

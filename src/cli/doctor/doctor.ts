@@ -1,5 +1,6 @@
 /** `pier-acp doctor`: runs every check, and prints a remedy beside each failure. @module */
 import { logPath } from "../../base/log.ts";
+import { SessionFolders } from "../../history/folders.ts";
 import { SETTINGS, type Settings } from "../settings.ts";
 import { adoptShellEnvironment } from "../shell_env.ts";
 import { checkEditors } from "./editor_checks.ts";
@@ -7,6 +8,7 @@ import type { Finding } from "./finding.ts";
 import { checkHandshake } from "./handshake_checks.ts";
 import { checkNetwork } from "./network_checks.ts";
 import { checkSandbox, checkShell, checkVersions } from "./program_checks.ts";
+import { checkModelServer } from "./server_checks.ts";
 
 const MARKS = { ok: "ok  ", warn: "warn", fail: "FAIL" };
 
@@ -22,7 +24,8 @@ export async function runDoctor(settings: Settings, args: string[], asJson: bool
     checkVersions(settings),
     checkShell(settings),
     checkSandbox(settings),
-    checkNetwork(settings, model),
+    checkNetwork(),
+    checkModelServer(new SessionFolders(settings.piArgs).agentDir, model),
   ]);
   const findings = [...others.flat(), ...checkEditors(), ...handshake];
   const ok = findings.every(({ status }) => status !== "fail");

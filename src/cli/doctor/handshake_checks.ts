@@ -16,6 +16,9 @@ function judge({ model, modelCount, error }: Trial): Finding[] {
   if (!error) {
     return [loaded, ok("models", `${plural(modelCount, "model")} with a credential; ${model} is the default`)];
   }
+  if (/^Cannot use the .+ server at /.test(error.message)) {
+    return [loaded, fail("models", "The local server gives none", 'See "connection"')];
+  }
   if (error.needsLogin) {
     const remedy = `Run "${NAME} login". If your keys are in your shell's start-up files, add --shell-env`;
     return [loaded, fail("models", "No model has a credential", remedy)];

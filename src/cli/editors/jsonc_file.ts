@@ -12,6 +12,9 @@ const COMMENT = String.raw`//.*(?!.)|/\*(?:(?!\*/)[^])*\*/`;
 const COMMENTS_TO_LINE_END = new RegExp(String.raw`^(?:[ \t]|${COMMENT})*?(?=\r?\n)`);
 const UP_TO_COMMA = new RegExp(String.raw`^((?:\s|${COMMENT})*?),`);
 
+/** A number is an index in an array. */
+type Keys = (string | number)[];
+
 export class JsoncFile {
   readonly #original: string;
   #text: string;
@@ -25,22 +28,29 @@ export class JsoncFile {
     }
   }
 
-  get(keys: string[]): unknown {
+  get(keys: Keys): unknown {
     const node = this.#find(keys);
     return node && getNodeValue(node);
   }
 
-  set(keys: string[], value: unknown): void {
+  set(keys: Keys, value: unknown): void {
     if (!this.#find([])) this.#text += `${/[^\n\uFEFF]$/.test(this.#text) ? this.#newline : ""}{}${this.#newline}`;
     const node = this.#find(keys);
     if (node) return this.#splice(node.offset, node.length, JSON.stringify(value));
     const [outer, key] = [keys.slice(0, -1), keys[keys.length - 1]];
     const parent = this.#find(outer);
-    if (parent) this.#insert(parent, key, value);
+    if (parent) this.#insert(parent, `${JSON.stringify(key)}: `, value);
     else this.set(outer, { [key]: value });
   }
 
-  delete(keys: string[]): void {
+  prepend(keys: Keys, value: unknown): void {
+    const array = this.#find(keys);
+    if (!array) return this.set(keys, [value]);
+    if (array.type !== "array") throw this.#mistake(array.offset, "an array expected");
+    this.#insert(array, "", value);
+  }
+
+  delete(keys: Keys): void {
     const property = this.#find(keys)?.parent;
     if (!property) return;
     const previous = property.parent?.children?.findLast(({ offset }) => offset < property.offset);
@@ -56,7 +66,7 @@ export class JsoncFile {
   }
 
   /** Whether an object holds nothing, not even a comment. */
-  isBlank(keys: string[]): boolean {
+  isBlank(keys: Keys): boolean {
     return this.#find(keys)?.length === "{}".length;
   }
 
@@ -72,30 +82,31 @@ export class JsoncFile {
   }
 
   /** Of two keys with one name the last counts, as it does for the editors. */
-  #find(keys: string[]): Node | undefined {
+  #find(keys: Keys): Node | undefined {
     const errors: ParseError[] = [];
     const options = { allowTrailingComma: true, allowEmptyContent: true };
     let node = parseTree(this.#text.replace(/^\uFEFF/, " "), errors, options);
     if (errors[0]) throw this.#mistake(errors[0].offset, words(printParseErrorCode(errors[0].error)));
     for (const key of keys) {
-      if (node && node.type !== "object") throw this.#mistake(node.offset, "an object expected");
-      node = node?.children?.findLast(({ children }) => children?.[0].value === key)?.children?.[1];
+      if (typeof key === "number") node = node?.children?.[key];
+      else if (node && node.type !== "object") throw this.#mistake(node.offset, "an object expected");
+      else node = node?.children?.findLast(({ children }) => children?.[0].value === key)?.children?.[1];
     }
     return node;
   }
 
   /** A new member goes first, where no other needs a comma added. */
-  #insert(object: Node, key: string, value: unknown): void {
+  #insert(object: Node, label: string, value: unknown): void {
     const [first] = object.children ?? [];
     const inside = this.#text.slice(object.offset + 1, object.offset + object.length - 1);
     const restOfLine = inside.match(COMMENTS_TO_LINE_END)?.[0];
     if (first && restOfLine === undefined) {
-      return this.#splice(first.offset, 0, `${JSON.stringify(key)}:${JSON.stringify(value)},`);
+      return this.#splice(first.offset, 0, `${label.trim()}${JSON.stringify(value)},`);
     }
     const step = this.#text.match(/^[ \t]+(?=")/m)?.[0] ?? "  ";
     const outer = this.#indentAt(object.offset);
     const lineBreak = this.#newline + (first ? this.#indentAt(first.offset) : outer + step);
-    const member = `\n${JSON.stringify(key)}: ${JSON.stringify(value, null, step)}`.replaceAll("\n", lineBreak);
+    const member = `\n${label}${JSON.stringify(value, null, step)}`.replaceAll("\n", lineBreak);
     const end = first ? "," : restOfLine === undefined ? this.#newline + outer : "";
     this.#splice(object.offset + 1 + (restOfLine?.length ?? 0), 0, member + end);
   }

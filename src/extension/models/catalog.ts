@@ -1,36 +1,135 @@
-/** Keeps the session's list of models, and its own model's limits, up with what servers say. @module */
-import { within } from "../../base/async.ts";
-import { LLAMA } from "../../channel/protocol.ts";
+/** Keeps the session's list of models, and its own model's limits, up with what local servers say. @module */
+import type { Api, Model } from "@earendil-works/pi-ai";
+import { abortable, ignore, within } from "../../base/async.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
+import type { Handlers } from "../../channel/peer.ts";
+import { LLAMA, type ModelRef, type PiCalls, type ServerProblem } from "../../channel/protocol.ts";
+import { kindOf, type ServedModel } from "../../model_servers/kinds.ts";
+import { COMPAT, ModelServer, toPiModel } from "../../model_servers/server.ts";
 import { oncePerProcess } from "../once.ts";
 import { afterCatalogRefresh, replaceModel } from "../patches.ts";
 import type { State } from "../state.ts";
 import { withTrueWindow } from "./small_windows.ts";
+import { Wait } from "./waits.ts";
 
 const REFRESH_MS = 3000;
+const FREE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+/** By provider, what its server last listed. */
+const listings = oncePerProcess("listings", () => new Map<string, { baseUrl: string; models: ServedModel[] }>());
+/** By model. Asked twice, LM Studio would load it twice. */
+const loads = oncePerProcess("loads", () => new Map<string, Promise<void>>());
 
 export function followCatalogs(state: State): void {
-  // pi asks the servers in the background, as it starts and after a reload.
+  // pi asks providers in the background, as it starts and after a reload.
   oncePerProcess("catalogs", () => {
     afterCatalogRefresh(() => state.session && takeUpChanges(state));
     return true;
   });
-  // The server may have been started again with another window.
-  state.pi.on("before_agent_start", async () => {
-    if (state.session.model?.provider === LLAMA) await refreshLlama(state);
+  state.pi.on("session_start", () => {
+    const wanted = (provider: string): boolean => !process.env.PI_OFFLINE || provider === state.session.model?.provider;
+    // A problem matters only to one who then uses that server, and is found again by then.
+    for (const provider of localProviders(state).filter(wanted)) askServer(state, provider).catch(ignore);
   });
 }
 
-/** Gives why the server's list could not be had, if one is set up. It is asked even under `PI_OFFLINE`, as the model is. */
-export async function refreshLlama({ session: { modelRuntime } }: State): Promise<string | undefined> {
-  if (!modelRuntime.hasConfiguredAuth(LLAMA)) return undefined;
-  const result = await within(REFRESH_MS, modelRuntime.refresh({ providers: [LLAMA], allowNetwork: true }));
-  if (!result) return `it did not answer in ${REFRESH_MS / 1000} s`;
-  return result.errors.get(LLAMA)?.message ?? (modelRuntime.getModels(LLAMA).length > 0 ? undefined : "it offers none");
+export function catalogCalls(state: State): Partial<Handlers<PiCalls>> {
+  return {
+    async askServers({ provider }) {
+      const providers = localProviders(state).filter((id) => id === (provider ?? id));
+      const problems = await Promise.all(providers.map((id) => askServer(state, id).catch(problemOf)));
+      return problems.find(Boolean) ?? undefined;
+    },
+
+    async setModel({ provider, id }) {
+      const model = modelsOf(state).find((model) => model.provider === provider && model.id === id);
+      if (!model) throw new Error(`Cannot find the model ${provider}/${id}`);
+      await state.session.setModel(model);
+    },
+
+    async loadModel({ provider, id }, signal) {
+      const key = `${provider}/${id}`;
+      const loading = loads.get(key) ?? load(state, { provider, id }).finally(() => loads.delete(key));
+      loads.set(key, loading);
+      using _wait = new Wait(state.channel, `Loading ${id}`);
+      // A server that is not what its name says may still answer a prompt.
+      const isOtherKind = (error: unknown): boolean => error instanceof Failure && error.kind === "not_found";
+      return await abortable(loading, signal).then(
+        ignore,
+        (error) => isOtherKind(error) ? undefined : problemOf(error),
+      );
+    },
+  };
 }
 
-function takeUpChanges({ session, channel }: State): void {
-  const { model, modelRuntime } = session;
-  const fresh = model?.provider === LLAMA ? modelRuntime.getModel(LLAMA, model.id) : undefined;
-  if (fresh) replaceModel(session, withTrueWindow(fresh));
-  channel.notify("changed");
+/** Every model that can be used, with its true window. pi knows none that is new, or that llama.cpp would have to load. */
+export function modelsOf({ session: { model, modelRuntime } }: State): Model<Api>[] {
+  const models = [...modelRuntime.getAvailableSnapshot()];
+  const lacks = ({ provider, id }: ModelRef): boolean =>
+    !models.some((model) => model.provider === provider && model.id === id);
+  for (const [provider, { baseUrl, models: served }] of listings) {
+    for (const one of served.filter(({ id, refusesTools }) => !refusesTools && lacks({ provider, id }))) {
+      const facts = toPiModel(one);
+      const wire = { api: "openai-completions", baseUrl, compat: COMPAT, cost: FREE, maxTokens: facts.contextWindow };
+      models.push({ ...facts, ...wire, provider, name: one.id });
+    }
+  }
+  // `--model` may name one that the provider's catalog lacks.
+  if (model && modelRuntime.hasConfiguredAuth(model.provider) && lacks(model)) models.push(model);
+  return models.map(withServedWindow).map(withTrueWindow);
+}
+
+function withServedWindow(model: Model<Api>): Model<Api> {
+  const contextWindow = listings.get(model.provider)?.models.find(({ id }) => id === model.id)?.window;
+  return contextWindow ? { ...model, contextWindow } : model;
+}
+
+function localProviders({ session: { modelRuntime } }: State): string[] {
+  return modelRuntime.getProviders().map(({ id }) => id).filter((id) =>
+    kindOf(id) && modelRuntime.hasConfiguredAuth(id)
+  );
+}
+
+async function askServer(state: State, provider: string): Promise<void> {
+  const server = await serverOf(state, provider);
+  if (!server) return;
+  const models = await server.list();
+  await takeUp(state, provider, server, models);
+  if (models.length === 0) throw new Failure("service", `Cannot use ${server.name}: it offers no model`);
+}
+
+async function load(state: State, { provider, id }: ModelRef): Promise<void> {
+  const server = await serverOf(state, provider);
+  if (server) await takeUp(state, provider, server, await server.load(id));
+}
+
+async function serverOf({ session: { modelRuntime } }: State, provider: string): Promise<ModelServer | undefined> {
+  const [kind, auth] = [kindOf(provider), (await modelRuntime.getAuth(provider))?.auth];
+  const baseUrl = auth?.baseUrl ?? modelRuntime.getModels(provider)[0]?.baseUrl;
+  // Ollama's cloud has the same name and nothing to load.
+  if (!kind || !baseUrl || URL.parse(baseUrl)?.hostname === "ollama.com") return undefined;
+  return new ModelServer(kind, { baseUrl, key: auth?.apiKey, fetch: (url, init) => fetch(url, init) });
+}
+
+async function takeUp(state: State, provider: string, { access }: ModelServer, models: ServedModel[]): Promise<void> {
+  const listing = { baseUrl: access.baseUrl, models };
+  if (JSON.stringify(listing) === JSON.stringify(listings.get(provider))) return;
+  listings.set(provider, listing);
+  // pi's own provider reads how a model thinks, and keeps the list for its next start. Like the model, it needs no internet.
+  if (provider === LLAMA) {
+    await within(REFRESH_MS, state.session.modelRuntime.refresh({ providers: [LLAMA], allowNetwork: true }));
+  }
+  takeUpChanges(state);
+}
+
+function takeUpChanges(state: State): void {
+  const { model } = state.session;
+  const isLocal = model && kindOf(model.provider);
+  const fresh = isLocal && modelsOf(state).find(({ provider, id }) => provider === model.provider && id === model.id);
+  if (fresh) replaceModel(state.session, fresh);
+  state.channel.notify("changed");
+}
+
+function problemOf(error: unknown): ServerProblem {
+  return { needsKey: error instanceof Failure && error.kind === "auth", message: messageOf(error) };
 }

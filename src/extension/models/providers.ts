@@ -1,6 +1,6 @@
 /** Lists pi's providers, and serves their models from addresses that the editor chose. @module */
 import type { Handlers } from "../../channel/peer.ts";
-import type { PiCalls } from "../../channel/protocol.ts";
+import { literal, type PiCalls } from "../../channel/protocol.ts";
 import type { State } from "../state.ts";
 
 export function providerCalls(state: State): Partial<Handlers<PiCalls>> {
@@ -40,9 +40,4 @@ export function providerCalls(state: State): Partial<Handlers<PiCalls>> {
       await runtime.refresh({ allowNetwork: false });
     },
   };
-}
-
-/** pi runs a value that starts with `!` and expands `$NAME` in one. */
-function literal(value: string): string {
-  return value.replace(/\$|^!/g, "$$$&");
 }

@@ -4,7 +4,7 @@ import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import { tail } from "../../base/text.ts";
 import { SHELL_TOOLS } from "../../channel/protocol.ts";
 import { oncePerProcess } from "../once.ts";
-import { adjustLimits, replaceModel } from "../patches.ts";
+import { adjustCompaction, aroundRequests, replaceModel } from "../patches.ts";
 
 /** From here up, pi's own allowances are at most a quarter of the window. */
 const SMALL = 65_536;
@@ -13,20 +13,25 @@ const PIS_MARGIN = 4096;
 /** Code takes fewer than prose does. */
 const CHARACTERS_PER_TOKEN = 3;
 /** As llama.cpp, vLLM and LM Studio word it. */
-const TRUE_WINDOW = /(?:available context size \(|maximum context length is |context length of only )(\d+) tokens/;
+const TRUE_WINDOW = /(?:available context size \(|maximum context length is |context length of only |n_ctx: )(\d+)/;
 
 const learnt = oncePerProcess("learnt-windows", () => new Map<string, number>());
 
 export function fitSmallWindows(session: AgentSession): void {
-  adjustLimits(session, {
-    window: (size) => isSmall(size) ? size + PIS_MARGIN - Math.floor(size / 16) : size,
-    compaction: (settings, size) =>
-      !isSmall(size) ? settings : {
-        ...settings,
-        reserveTokens: Math.min(settings.reserveTokens, Math.floor(size / 4)),
-        keepRecentTokens: Math.min(settings.keepRecentTokens, Math.floor(size / 8)),
-      },
+  aroundRequests(session, (send, model, options) => {
+    // pi works the room for an answer out from this.
+    const size = model.contextWindow;
+    return send(
+      isSmall(size) ? { ...model, contextWindow: size + PIS_MARGIN - Math.floor(size / 16) } : model,
+      options,
+    );
   });
+  adjustCompaction(session, (settings, size) =>
+    !isSmall(size) ? settings : {
+      ...settings,
+      reserveTokens: Math.min(settings.reserveTokens, Math.floor(size / 4)),
+      keepRecentTokens: Math.min(settings.keepRecentTokens, Math.floor(size / 8)),
+    });
 }
 
 /** Says whether the server's refusal has shown the window to be smaller than pi thought. */

@@ -124,8 +124,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
       await session.setUp();
       const { modelsProblem } = session.pi.info;
       if (!await session.choices.fallBack()) {
-        const { localProblem } = session.choices;
-        if (localProblem) throw new Failure("service", `Cannot get a model from the llama.cpp server: ${localProblem}`);
+        if (session.choices.localProblem) throw session.choices.localProblem;
         throw modelsProblem
           ? new Failure("refused", `Cannot start a session as pi has no model: ${modelsProblem}`)
           : new Failure("auth", "Cannot start a session as no model has a credential");

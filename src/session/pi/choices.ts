@@ -1,11 +1,12 @@
 /** The model, thinking level and mode that the user has chosen. A running turn keeps its model. @module */
 import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
 import { clampThinkingLevel, getSupportedThinkingLevels } from "@earendil-works/pi-ai/models";
-import { Lane } from "../../base/async.ts";
+import { ignore, Lane } from "../../base/async.ts";
 import { Failure, oneOf } from "../../base/failure.ts";
-import { type Description, LLAMA, type ModelInfo, type ModelRef } from "../../channel/protocol.ts";
+import type { Description, ModelInfo, ModelRef, ServerProblem } from "../../channel/protocol.ts";
 import { lastRecord } from "../../history/records.ts";
 import type { SessionFile } from "../../history/session_file.ts";
+import { kindOf } from "../../model_servers/kinds.ts";
 import { refusesEdits } from "../../permissions/judge.ts";
 import { isMode, type Mode, MODE_IDS, MODES, stricter } from "../../permissions/modes.ts";
 import type { PiProcess } from "../../pi/process.ts";
@@ -29,8 +30,8 @@ const MODELS_NAMED = 20;
 export class Choices {
   /** Where an approved plan leads. */
   lastEditingMode: Mode = "accept-edits";
-  /** Why the llama.cpp server that is set up gave no model. */
-  localProblem?: string;
+  /** Why a local server that is set up gave no model. */
+  localProblem?: Failure;
   readonly #lane = new Lane();
   #mode: Mode = "read-only";
   /** Chosen, but not given to pi yet. */
@@ -112,6 +113,12 @@ export class Choices {
   }
 
   async setModel(value: unknown): Promise<void> {
+    await this.#takeModel(value);
+    // It may be ready by the time of the next prompt, which reports any problem.
+    if (!this.parts.pi.busy) this.#loadLocalModel().catch(ignore);
+  }
+
+  async #takeModel(value: unknown): Promise<void> {
     const values = this.#models().map((model) => this.#valueOf(model));
     if (!values.includes(value as string)) {
       const some = values.slice(0, MODELS_NAMED).join(", ") + (values.length > MODELS_NAMED ? ", …" : "");
@@ -166,7 +173,7 @@ export class Choices {
       this.#offer = { wanted, other };
       return true;
     }
-    await this.setModel(other);
+    await this.#takeModel(other);
     if (wanted && wanted !== other) {
       this.parts.out.notify("warning", `The session's model, ${wanted}, is not available, so it now uses ${other}`);
     }
@@ -175,7 +182,11 @@ export class Choices {
 
   /** Makes sure of a model that the user has chosen or agreed to, before anything is sent. */
   async requireModel(signal: AbortSignal): Promise<void> {
-    if (this.model) return;
+    if (!this.model) await this.#replaceMissingModel(signal);
+    if (!this.parts.pi.busy) await this.#loadLocalModel(signal);
+  }
+
+  async #replaceMissingModel(signal: AbortSignal): Promise<void> {
     await this.#askLocalServer();
     if (this.model) return await this.apply(await this.parts.pi.get());
     const value = this.#modelValue();
@@ -188,7 +199,8 @@ export class Choices {
         { id: "keep", name: "Do not send", kind: "reject_once" },
       ],
     }, signal);
-    if (answer === "switch") return await this.setModel(other);
+    if (answer === "switch") return await this.#takeModel(other);
+    if (this.localProblem) throw this.localProblem;
     if (this.parts.providers.isDisabled(value.split("/")[0])) {
       throw new Failure("request", `Cannot use "${value}" as its provider is disabled: choose another model`);
     }
@@ -205,7 +217,7 @@ export class Choices {
       const switching = model && (model.provider !== info.model?.provider || model.id !== info.model.id);
       if (!model || (!switching && !asked.model && !asked.thinking)) return;
       try {
-        if (switching) await pi.rpc.setModel(model);
+        if (switching) await pi.extension.call("setModel", { provider: model.provider, id: model.id });
         if (asked.thinking) await pi.rpc.setThinkingLevel(asked.thinking);
         await this.parts.pi.describe();
       } finally {
@@ -228,8 +240,20 @@ export class Choices {
   async #askLocalServer(): Promise<void> {
     const { pi } = this.parts;
     const wanted = this.#pending.model?.split("/")[0] ?? pi.info.withheld?.wanted.provider;
-    if (this.model || (wanted !== LLAMA && this.#models().length > 0)) return;
-    this.localProblem = await pi.call("refreshLlama");
+    const isLocal = wanted !== undefined && kindOf(wanted) !== undefined;
+    this.localProblem = undefined;
+    if (this.model || (!isLocal && this.#models().length > 0)) return;
+    const problem = await pi.call("askServers", { provider: isLocal ? wanted : undefined });
+    this.localProblem = problem && serverFailure(problem);
+    await pi.describe();
+  }
+
+  /** Only a loaded model has a known window, and the server may have been started again with another. */
+  async #loadLocalModel(signal?: AbortSignal): Promise<void> {
+    const { model, parts: { pi } } = this;
+    if (!model || !kindOf(model.provider)) return;
+    const problem = await pi.call("loadModel", { provider: model.provider, id: model.id }, signal);
+    if (problem) throw serverFailure(problem);
     await pi.describe();
   }
 
@@ -261,6 +285,11 @@ export class Choices {
     const level = this.#pending.thinking ?? this.parts.pi.info.thinkingLevel;
     return this.model ? clampThinkingLevel(this.model as unknown as Model<Api>, level) : level;
   }
+}
+
+function serverFailure({ message, needsKey }: ServerProblem): Failure {
+  if (needsKey) return new Failure("auth", `${message}. Log in to it again`);
+  return new Failure("service", `${message}. Check the server, or choose another model`);
 }
 
 function levelsOf(model: ModelInfo): ModelThinkingLevel[] {

@@ -44,6 +44,14 @@ export class Conversation {
     return pi;
   }
 
+  /** The model, or its window, may turn out to be another, and the tools depend on that. */
+  async requireModel(signal: AbortSignal): Promise<void> {
+    const { choices } = this.parts;
+    const before = choices.model;
+    await choices.requireModel(signal);
+    if (choices.model !== before) await this.sync();
+  }
+
   /** Brings the running pi up to date with the features' tools and instructions, and with the user's choices. */
   sync(): Promise<void> {
     const { pi: link, providers, choices } = this.parts;
@@ -101,7 +109,7 @@ export class Conversation {
 
   async #withModel<T>(signal: AbortSignal, request: (pi: PiProcess) => Promise<T>): Promise<T> {
     const pi = await this.ready();
-    await this.parts.choices.requireModel(signal);
+    await this.requireModel(signal);
     return await request(pi).catch((error) => Promise.reject(providerFailure(error)));
   }
 

@@ -13,7 +13,6 @@ import { attachedPath } from "../../workspace/roots.ts";
 import type { Ending, Outcome, Tokens } from "../events.ts";
 import type { Asker } from "../output/asker.ts";
 import type { Output } from "../output/output.ts";
-import type { Choices } from "../pi/choices.ts";
 import type { Conversation } from "../pi/conversation.ts";
 import type { Journal } from "../pi/journal.ts";
 import type { PiLink } from "../pi/link.ts";
@@ -35,7 +34,7 @@ import {
 
 export interface TurnParts {
   asker: Asker;
-  choices: Choices;
+
   commands: Commands;
   conversation: Conversation;
   journal: Journal;
@@ -159,7 +158,7 @@ export class TurnDriver implements Turn {
 
   /** Has a command of ours answer the input, or gets pi ready for it. */
   async #prepare(input: Submission): Promise<void> {
-    const { choices, commands, conversation, out, pi } = this.parts;
+    const { commands, conversation, out, pi } = this.parts;
     const { prompt } = input;
     try {
       const command = commands.find(prompt);
@@ -174,7 +173,7 @@ export class TurnDriver implements Turn {
       await abortable(conversation.ready(), this.signal);
       // An extension's command may ask the user something before pi answers.
       if (commands.isExtensions(prompt)) insertUnstored(out, input);
-      else await choices.requireModel(this.signal);
+      else await conversation.requireModel(this.signal);
       this.dispatch({ type: "prepared", input });
     } catch (error) {
       this.dispatch({ type: "finished", input, ending: { reason: "error", failure: toFailure(error) } });
