@@ -1,19 +1,19 @@
 /** Renders a session for ACP v1, with a fallback for each thing that the editor cannot show. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
+import { code, escapeMarkdown, fence, fitsInMessage } from "../../base/text.ts";
+import { textOf } from "../../history/summary.ts";
 import type { PermissionRequest } from "../../session/editor.ts";
-import type { CommandInfo, EventOf, Notice, Options } from "../../session/events.ts";
+import { type Card, type CommandInfo, type EventOf, isOver, type Notice, type Options } from "../../session/events.ts";
 import { MAX_HELD_NOTICES, omittedNotices } from "../../session/output/output.ts";
+import { changesCard } from "../../session/transcript/open_cards.ts";
+import { type FileChange, textPairs } from "../../workspace/changes.ts";
 import type { OpenSession } from "../dialect.ts";
-import type { Json } from "../wire/meta.ts";
+import { type Json, withMeta } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
-import { V1Cards } from "./v1_cards.ts";
+import { textBlock } from "../wire/to_acp.ts";
 import { View } from "./view.ts";
 
 export class V1View extends View<acp.SessionUpdate> {
-  readonly #cards = new V1Cards(this.profile, this.dialect, {
-    send: (update) => this.send(update),
-    stream: (lane, text, render) => this.stream(lane, "", text, render),
-  });
   /** As message text, a notice needs a turn to appear in. */
   #heldNotices: Notice[] = [];
   #omittedNotices = 0;
@@ -41,15 +41,14 @@ export class V1View extends View<acp.SessionUpdate> {
     return toAcp.configOptions(options).map((option) => this.dialect.configOption(option, options));
   }
 
+  /** Some editors preview only the first block of the card, so the diff leads. */
   permission(request: PermissionRequest): Json {
-    const toolCall = this.#cards.forPermission(request.card);
+    const { card } = request;
+    const command = card.terminal && !this.#drawn(card) ? [textBlock(fence(card.title, "sh"))] : [];
+    const content = [...command, ...this.content(card)];
+    const call = { toolCallId: card.id, ...this.#fields(card, card), status: "pending", content };
+    const toolCall = this.dialect.card(call, card);
     return this.dialect.permission({ toolCall, options: toAcp.permissionOptions(request) }, request);
-  }
-
-  /** Stops what would be sent after the session has closed. */
-  override restart(): void {
-    super.restart();
-    this.#cards.forget();
   }
 
   protected user({ id: messageId, content, typed }: EventOf<"user">): void {
@@ -63,12 +62,62 @@ export class V1View extends View<acp.SessionUpdate> {
     for (const content of blocks) this.send({ sessionUpdate: "agent_message_chunk", messageId, content });
   }
 
-  protected tool(event: EventOf<"tool">): void {
-    this.#cards.show(event);
+  protected tool({ card, changed, first }: EventOf<"tool">): void {
+    const ends = Boolean(changed.status) && isOver(card);
+    if (!first) this.#explainInTerminal(card, changed);
+    let call: acp.ToolCallUpdate = {
+      toolCallId: card.id,
+      ...this.#fields(card, changed),
+      status: changed.status === "cancelled" ? "failed" : changed.status,
+      content: ends || toAcp.changesContent(changed) ? this.content(card) : undefined,
+      rawOutput: ends && card.exitCode !== undefined ? { exitCode: card.exitCode } : undefined,
+    };
+    if (this.#drawn(card)) {
+      const exit = { terminal_id: card.id, exit_code: card.exitCode ?? this.dialect.unknownExitCode, signal: null };
+      if (first) call = withMeta(call, { terminal_info: { terminal_id: card.id, cwd: card.terminal?.cwd } });
+      if (ends) call = withMeta(call, { terminal_exit: exit });
+    }
+    if (changed.takesInput && this.profile.terminalInput) {
+      call = withMeta(call, { terminal_info: { terminal_id: card.id, input_enabled: true } });
+    }
+    if (ends) this.outputs.drop(card.id);
+    call = this.dialect.card(call, card);
+    // A card's first report has all of its fields.
+    this.send(
+      first ? { sessionUpdate: "tool_call", ...call as acp.ToolCall } : { sessionUpdate: "tool_call_update", ...call },
+    );
+    if (ends && card.terminal && this.profile.onlyTerminalText && card.changes.length > 0) {
+      const beside = changesCard(card.id, "Changed files", card.changes);
+      this.tool({ type: "tool", card: beside, changed: beside, first: true });
+    }
   }
 
-  protected terminal(event: EventOf<"output" | "input">): void {
-    this.#cards.terminal(event);
+  /** A command's output goes to a drawn terminal if the editor has one, and else into the card. */
+  protected terminal({ type, card, text }: EventOf<"output" | "input">): void {
+    const update = (key: string, data: string): acp.SessionUpdate => (
+      { sessionUpdate: "tool_call_update", toolCallId: card.id, _meta: { [key]: { terminal_id: card.id, data } } }
+    );
+    const { terminalInput, terminalOutputKey: key } = this.profile;
+    if (type === "input" && (terminalInput || this.dialect.echoesInput)) {
+      return this.send(update("terminal_input", text));
+    }
+    if (key && this.#drawn(card)) return this.stream(card.id, "", text, (data) => update(key, data));
+
+    this.outputs.add(card, text);
+  }
+
+  protected content(card: Card): acp.ToolCallContent[] {
+    const terminalId = card.editorTerminal ?? (this.#drawn(card) ? card.id : undefined);
+    const child = this.profile.childSessions && this.dialect.standardSubagents ? card.task?.sessionId : undefined;
+    const named = this.profile.namelessDiffs && (card.changes.length > 1 || card.name === "diff");
+    // Beside a terminal, such an editor shows nothing, so the changes get a card of their own.
+    const changes = card.terminal && this.profile.onlyTerminalText ? [] : card.changes;
+    return [
+      ...changes.flatMap((change) => [...named ? [textBlock(code(change.path))] : [], ...this.#diffs(change)]),
+      ...terminalId ? [{ type: "terminal" as const, terminalId }] : this.outputs.contentOf(card),
+      ...child ? [{ type: "session" as const, sessionId: child }] : [],
+      ...toAcp.cardContent(card),
+    ];
   }
 
   protected commands(commands: CommandInfo[]): void {
@@ -96,8 +145,7 @@ export class V1View extends View<acp.SessionUpdate> {
   }
 
   protected override notice(notice: Notice): void {
-    if (this.profile.notices) super.notice(notice);
-    else if (this.#inTurn) this.quote(notice);
+    if (this.profile.notices || this.#inTurn) super.notice(notice);
     else if (this.#heldNotices.length < MAX_HELD_NOTICES) this.#heldNotices.push(notice);
     else this.#omittedNotices++;
   }
@@ -126,5 +174,38 @@ export class V1View extends View<acp.SessionUpdate> {
       ? { sessionUpdate: "tool_call", ...call }
       : { sessionUpdate: "tool_call_update", ...call };
     this.send(this.dialect.compaction(update, event.compaction));
+  }
+
+  #fields({ kind }: Card, changed: Partial<Card>): toAcp.CardFields {
+    const { title } = changed;
+    const escapes = title && this.profile.markdownTitles && kind !== "execute";
+    return toAcp.cardFields(escapes ? { ...changed, title: escapeMarkdown(title) } : changed);
+  }
+
+  #explainInTerminal(card: Card, { content, task }: Partial<Card>): void {
+    if (!this.profile.onlyTerminalText || !this.#drawn(card)) return;
+    const note = task?.state === "running"
+      ? `Running in the background. To end it: /tasks stop ${task.taskId}`
+      : textOf(content);
+    if (note) this.terminal({ type: "output", card, text: `${task ? "" : "\n"}[${note}]\n` });
+  }
+
+  #drawn(card: Card): boolean {
+    return this.profile.drawsTerminals && card.terminal !== undefined && !card.editorTerminal;
+  }
+
+  #diffs(change: FileChange): acp.ToolCallContent[] {
+    const patch = this.dialect.diff(change);
+    if (patch) return [patch];
+    if (change.binary && change.hunks.length === 0) {
+      return [textBlock(`${code(change.path)} has changed, and is not text.`)];
+    }
+    const pairs = textPairs(change);
+    if (!fitsInMessage(pairs.map(({ oldText, newText }) => oldText + newText).join(""))) {
+      return [textBlock("The change is too large to show.")];
+    }
+    const { path } = change;
+    const isNew = change.kind === "add";
+    return pairs.map(({ oldText, newText }) => ({ type: "diff", path, oldText: isNew ? null : oldText, newText }));
   }
 }

@@ -9,7 +9,6 @@ import {
   type CommandInfo,
   type EventOf,
   isOver,
-  type Notice,
   type Options,
   type Outcome,
 } from "../../session/events.ts";
@@ -19,7 +18,6 @@ import type { OpenSession } from "../dialect.ts";
 import { toRequestError } from "../wire/errors.ts";
 import type { Json } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
-import { OutputTexts } from "./output_texts.ts";
 import { View } from "./view.ts";
 
 const MAX_UPSERT_LENGTH = 1024 * 1024;
@@ -42,10 +40,6 @@ export type V2Update =
 export class V2View extends View<V2Update> {
   /** The message and the thought that were last begun. */
   #begun: Partial<Record<"agent" | "thought", string>> = {};
-
-  readonly #outputs = new OutputTexts((card) =>
-    this.send({ sessionUpdate: "tool_call_update", toolCallId: card.id, content: this.#content(card) })
-  );
 
   opened(session: OpenSession): Json {
     return {
@@ -70,7 +64,7 @@ export class V2View extends View<V2Update> {
       ? { type: "command", command: card.title, cwd: card.terminal.cwd, toolCallId: card.id, terminalId: card.id }
       : {
         type: "tool_call",
-        toolCall: { toolCallId: card.id, ...toAcp.cardFields(card), content: this.#content(card) },
+        toolCall: { toolCallId: card.id, ...toAcp.cardFields(card), content: this.content(card) },
       };
     return this.dialect.permission({ title, description, subject, options: toAcp.permissionOptions(request) }, request);
   }
@@ -78,12 +72,6 @@ export class V2View extends View<V2Update> {
   override restart(): void {
     super.restart();
     this.#begun = {};
-    this.#outputs.dropAll();
-  }
-
-  protected override notice(notice: Notice): void {
-    if (this.profile.notices) super.notice(notice);
-    else this.quote(notice);
   }
 
   /** Otherwise a turn's last state holds its error. */
@@ -125,8 +113,8 @@ export class V2View extends View<V2Update> {
     if (terminal && Object.values(terminal).some((value) => value !== undefined)) {
       this.send({ sessionUpdate: "terminal_update", terminalId: card.id, ...terminal, ...terminal._meta });
     }
-    const content = toAcp.changesContent(changed) ? this.#content(card) : undefined;
-    if (ends) this.#outputs.drop(card.id);
+    const content = toAcp.changesContent(changed) ? this.content(card) : undefined;
+    if (ends) this.outputs.drop(card.id);
     const call: acp.ToolCallUpdate = {
       toolCallId: card.id,
       ...toAcp.cardFields(changed),
@@ -138,7 +126,7 @@ export class V2View extends View<V2Update> {
   }
 
   protected terminal({ card, text }: EventOf<"output" | "input">): void {
-    if (this.profile.knowsOnlyText) this.#outputs.add(card, text);
+    if (this.profile.knowsOnlyText) this.outputs.add(card, text);
     this.stream(card.id, "", text, (text) => {
       const data = new TextEncoder().encode(this.dialect.terminalText(text)).toBase64();
       return { sessionUpdate: "terminal_output_chunk", terminalId: card.id, data };
@@ -163,11 +151,11 @@ export class V2View extends View<V2Update> {
     if (state.phase !== "idle") this.tellParent(state.phase);
   }
 
-  #content(card: Card): acp.ToolCallContent[] {
+  protected content(card: Card): acp.ToolCallContent[] {
     const { knowsOnlyText, wantsPatchAsDiff, childSessions } = this.profile;
     const child = childSessions ? card.task?.sessionId : undefined;
     const terminal = knowsOnlyText
-      ? this.#outputs.contentOf(card)
+      ? this.outputs.contentOf(card)
       : [{ type: "terminal" as const, terminalId: card.id }];
     return [
       ...card.changes.map((change) => diffOf(change, wantsPatchAsDiff)),

@@ -1,12 +1,13 @@
 /** What rendering a session takes in either version. Each version adds the parts that it spells in its own way. @module */
 import type { PermissionRequest } from "../../session/editor.ts";
-import type { Block, CommandInfo, EventOf, Notice, Options, SessionEvent } from "../../session/events.ts";
+import type { Block, Card, CommandInfo, EventOf, Notice, Options, SessionEvent } from "../../session/events.ts";
 import type { Dialect, OpenSession, SessionDialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
 import type { Outbox } from "../transport/outbox.ts";
 import { withLoginRemedy } from "../wire/errors.ts";
 import type { Json } from "../wire/meta.ts";
 import * as toAcp from "../wire/to_acp.ts";
+import { OutputTexts } from "./output_texts.ts";
 
 export interface ViewContext {
   profile: Profile;
@@ -23,6 +24,9 @@ export abstract class View<Own extends object = never> {
   parent?: View;
   protected readonly profile: Profile;
   protected readonly dialect: Dialect;
+  protected readonly outputs = new OutputTexts((card) =>
+    this.send({ sessionUpdate: "tool_call_update", toolCallId: card.id, content: this.content(card) } as Own)
+  );
   #taskGiven = false;
   #suggesting = false;
 
@@ -94,15 +98,17 @@ export abstract class View<Own extends object = never> {
     this.context.outbox.send(this.#notification(update));
   }
 
-  /** Forgets what has been sent, before a replay sends it again. */
+  /** Forgets what has been sent, before a replay sends it again, and stops what was still to be sent. */
   restart(): void {
     this.#taskGiven = false;
     this.own.restart();
+    this.outputs.dropAll();
   }
 
   protected abstract user(event: EventOf<"user">): void;
   protected abstract aside(id: string, blocks: Block[]): void;
   protected abstract tool(event: EventOf<"tool">): void;
+  protected abstract content(card: Card): object[];
   protected abstract terminal(event: EventOf<"output" | "input">): void;
   protected abstract state(event: EventOf<"state">): void;
   protected abstract commands(commands: CommandInfo[]): void;
@@ -124,7 +130,8 @@ export abstract class View<Own extends object = never> {
   }
 
   protected notice(notice: Notice): void {
-    this.send({ sessionUpdate: "notice", ...notice });
+    if (this.profile.notices) this.send({ sessionUpdate: "notice", ...notice });
+    else this.quote(notice);
   }
 
   protected compaction({ compaction }: EventOf<"compaction">): void {
