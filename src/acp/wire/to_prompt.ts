@@ -3,10 +3,14 @@ import { pathToFileURL } from "node:url";
 import { basename } from "node:path";
 import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type * as v1 from "@agentclientprotocol/sdk/unstable";
+import { sha256, statePath, tryStat, writeAtomically } from "../../base/disk.ts";
+import { unlessThrown } from "../../base/failure.ts";
+import { imageTypeOf } from "../../base/images.ts";
 import { commandIn, type Prompt } from "../../session/turn/prompt.ts";
+import { decoded } from "../../workspace/disk_files.ts";
+import { attachedPath } from "../../workspace/roots.ts";
 import type { Dialect } from "../dialect.ts";
 import type { Profile } from "../profile.ts";
-import { attachmentOf, placeOf } from "./attachments.ts";
 import { invalid } from "./errors.ts";
 import { isObject } from "./meta.ts";
 
@@ -45,16 +49,21 @@ export function toPrompt(
     addLink(uri);
     attachments.push(`<file path=${JSON.stringify(placeOf(uri))}>\n${required(text)}\n</file>`);
   };
+  /** It goes in the form that the model can take, whatever the editor calls it. */
   const addBytes = (uri: string, base64: string): void => {
-    const attachment = attachmentOf(required(base64), uri);
-    if (attachment.form === "text") return addFile(uri, attachment.text);
-    if (attachment.form === "file") {
-      warnings.push(`The model cannot be sent ${basename(attachment.path)} itself, so it gets the file's path`);
-      return addLink(pathToFileURL(attachment.path).href);
+    const bytes = bytesOf(required(base64), uri);
+    const mimeType = imageTypeOf(bytes);
+    if (mimeType) {
+      const image = { type: "image" as const, data: bytes.toBase64(), mimeType };
+      prompt.images.push(image);
+      prompt.blocks.push(image);
+      return;
     }
-    const image = { type: "image" as const, data: attachment.data, mimeType: attachment.mimeType };
-    prompt.images.push(image);
-    prompt.blocks.push(image);
+    const text = decoded(bytes);
+    if (text !== null && !text.includes("\0") && !text.startsWith("%PDF")) return addFile(uri, text);
+    const path = fileWith(bytes, uri);
+    warnings.push(`The model cannot be sent ${basename(path)} itself, so it gets the file's path`);
+    addLink(pathToFileURL(path).href);
   };
 
   for (const block of content as ContentBlock[]) {
@@ -89,6 +98,29 @@ export function toPrompt(
   } else prompt.text = [joined(parts, "text"), ...attachments].join("\n\n");
   if (!prompt.text.trim() && prompt.images.length === 0) throw invalid("Cannot send an empty prompt");
   return prompt;
+}
+
+function bytesOf(base64: string, uri: string): Uint8Array {
+  const bytes = unlessThrown(() => Uint8Array.fromBase64(base64.replace(/^data:[^,]*;base64,/, "")));
+  if (!bytes?.length) throw invalid(`Cannot read the attachment "${uri}" as its data is empty or not base64`);
+  return bytes;
+}
+
+/** The attachment's own file, or else a copy, for tools to open. */
+function fileWith(bytes: Uint8Array, uri: string): string {
+  const own = attachedPath(uri);
+  if (own && tryStat(own)?.size === bytes.length) return own;
+  const name = basename(own ?? uri).replace(/[^\w.-]+/g, "_").replace(/^\.*/, "").slice(-100) || "attachment";
+  const path = statePath("attachments", sha256(bytes).slice(0, 16), name);
+  writeAtomically(path, bytes);
+  return path;
+}
+
+/** A file's URI becomes a path that pi's tools can open. */
+function placeOf(uri: string): string {
+  const path = attachedPath(uri);
+  const lines = uri.match(/#L(\d+)(?:[:-]L?(\d+))?$/);
+  return path ? path + (lines ? ` (lines ${lines[1]}-${lines[2] ?? lines[1]})` : "") : uri;
 }
 
 /** A mention sits inside a sentence, while two texts are two paragraphs. */
