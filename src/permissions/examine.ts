@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { stat } from "../base/disk.ts";
 import { messageOf } from "../base/failure.ts";
 import { lstat } from "../workspace/file_state.ts";
-import { gitBytes } from "../workspace/git.ts";
+import { git } from "../workspace/git.ts";
 import { exists, isWithin, type Roots } from "../workspace/roots.ts";
 import type { Action } from "./action.ts";
 import type { CommandLine, Part, Written } from "./commands/parts.ts";
@@ -24,14 +24,15 @@ export interface Sources {
   fingerprints: Record<string, string>;
 }
 
+const STATUS = ["--literal-pathspecs", "status", "--porcelain", "--untracked-files=all", "-z", "--"];
+
 /** Gives the scripts that the action runs, with their fingerprints, if an answer or a rule may let it run. */
 export async function examine(action: Action, situation: Situation, sources: Sources): Promise<Record<string, string>> {
   const { commands, paths } = action;
   const parts = commands?.parts ?? [];
+  const writes = parts.flatMap(({ writes }) => writes);
   const folders = [...paths, ...parts.flatMap(({ reads }) => reads)].filter(({ shows }) => shows === "tree")
-    .concat(parts.flatMap(({ writes }) => writes)).filter(({ real }) =>
-      situation.rules.length > 0 && stat(real)?.isDirectory
-    );
+    .concat(writes).filter(({ real }) => situation.rules.length > 0 && stat(real)?.isDirectory);
   const ruled = folders.length > 0
     ? situation.rules.filter(({ verdict }) => verdict !== "allow").flatMap((rule) => rule.files())
     : [];
@@ -44,14 +45,15 @@ export async function examine(action: Action, situation: Situation, sources: Sou
     for (const part of reads) part.gitRuns = setting;
   }
   if (refusesEdits(situation.mode)) return {};
-  await findGaps(parts.flatMap(({ writes }) => writes), sources);
+  await findGaps(writes, sources);
   for (const part of parts) {
     if (part.writes.some(({ loses, real }) => loses || isInPackage(real))) part.shape = part.exactShape;
     if (removesOwnFiles(part, sources)) part.shape = "rm <files that it made>";
   }
   const isRemembered = situation.remembered.includes(`line ${commands.line}`);
   const granted = parts.filter((part) => part.effect === "other" && (isRemembered || isGranted(part, situation)));
-  return await checkScripts({ ...commands, parts: granted }, comingOf(commands, sources), sources);
+  const written = writes.filter(({ how }) => how !== "copies").map(({ real }) => real);
+  return await checkScripts(granted, [...sources.coming, ...written], sources);
 }
 
 /** The fingerprints of all the scripts that a line runs, for when the user has approved it. */
@@ -71,13 +73,6 @@ function removesOwnFiles({ effect, words, writes }: Part, { wasMade }: Sources):
     writes.every(({ editable, real }) => !editable && isAsMade(real));
 }
 
-function comingOf({ parts }: CommandLine, sources: Sources): string[] {
-  return [
-    ...sources.coming,
-    ...parts.flatMap(({ writes }) => writes.filter(({ how }) => how !== "copies").map(({ real }) => real)),
-  ];
-}
-
 async function findGaps(all: Written[], { gapsAt, wasMade }: Sources): Promise<void> {
   const writes = all.filter(({ how, real, temporary }) => !temporary && (how !== "copies" || stat(real)?.isDirectory));
   const gaps = writes.length > 0 ? await gapsAt(writes.map(({ real }) => real)) : [];
@@ -92,11 +87,7 @@ async function findGaps(all: Written[], { gapsAt, wasMade }: Sources): Promise<v
 }
 
 /** A script that no approval has seen counts as the user's, unless the agent or anyone else has lately changed it. */
-async function checkScripts(
-  { parts }: CommandLine,
-  coming: string[],
-  sources: Sources,
-): Promise<Record<string, string>> {
+async function checkScripts(parts: Part[], coming: string[], sources: Sources): Promise<Record<string, string>> {
   const { roots, fingerprints, wasChanged } = sources;
   const sound: Record<string, string> = {};
   for (const part of parts) {
@@ -123,16 +114,9 @@ async function uncommittedAmong(paths: string[]): Promise<Set<string>> {
       for (const path of files) found.add(path);
       continue;
     }
-    const args = [
-      "--literal-pathspecs",
-      "status",
-      "--porcelain",
-      "--untracked-files=all",
-      "-z",
-      "--",
-      ...files.map((path) => basename(path)),
-    ];
-    const listed = String(await gitBytes(folder, args, { may: [128] }).catch(() => ""));
+    const listed = await git(folder, [...STATUS, ...files.map((path) => basename(path))], { may: [128] }).catch(() =>
+      ""
+    );
     for (const path of files) if (listed.includes(`${basename(path)}\0`)) found.add(path);
   }
   return found;

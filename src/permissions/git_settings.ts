@@ -1,7 +1,7 @@
 /** Whether a repository's own settings would have one of Git's reads run a program. The user's settings are their own. @module */
 import { join, resolve } from "node:path";
 import { stat } from "../base/disk.ts";
-import { gitBytes } from "../workspace/git.ts";
+import { git } from "../workspace/git.ts";
 import { expandGlob } from "../workspace/glob.ts";
 
 const PROGRAM_KEYS = [
@@ -22,7 +22,7 @@ const HARMLESS_VALUE = /^(true|false|yes|no|on|off|0|1|git-lfs (clean -- %f|smud
 
 /** Gives the name of the setting or the hook. */
 export async function programNamedIn(cwd: string): Promise<string | undefined> {
-  const run = async (args: string[]): Promise<string> => String(await gitBytes(cwd, args, { may: [1, 128] }));
+  const run = (args: string[]): Promise<string> => git(cwd, args, { may: [1, 128] });
   const [places, listing] = await Promise.all([
     run(["rev-parse", "--git-path", "modules", "--git-path", "hooks/post-index-change"]),
     run(["config", "--list", "--show-scope", "-z"]),
@@ -35,9 +35,8 @@ export async function programNamedIn(cwd: string): Promise<string | undefined> {
   // A read of the repository goes into its submodules too.
   for (const depth of modules && stat(modules) ? ["*", "*/*", "*/*/*"] : []) {
     for (const file of expandGlob(`${depth}/config`, modules, true) ?? []) {
-      settings.push(
-        ...(await run(["config", "--list", "--includes", "-z", "--file", join(modules, file)])).split("\0"),
-      );
+      const listing = await run(["config", "--list", "--includes", "-z", "--file", join(modules, file)]);
+      settings.push(...listing.split("\0"));
     }
   }
   const pairs = settings.map((setting) => setting.split(/\n(.*)/s));

@@ -2,7 +2,7 @@
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { sha256, stat, tryListDir, tryStat } from "../base/disk.ts";
 import { unlessThrown } from "../base/failure.ts";
-import { gitBytes } from "../workspace/git.ts";
+import { git } from "../workspace/git.ts";
 import { expandGlob } from "../workspace/glob.ts";
 import { realPath, type Roots } from "../workspace/roots.ts";
 import { namesIn } from "../workspace/sightings.ts";
@@ -104,8 +104,8 @@ function commandsIn(path: string): string {
 /** Husky's own hooks lie in a folder `_`, and run those beside it. */
 async function hookFolders(cwd: string): Promise<{ top: string; folders: string[] }> {
   const answer = stat(cwd) &&
-    await gitBytes(cwd, ["rev-parse", "--show-toplevel", "--git-path", "hooks"], { may: [128] });
-  const [top, hooks] = String(answer ?? "").split("\n");
+    await git(cwd, ["rev-parse", "--show-toplevel", "--git-path", "hooks"], { may: [128] });
+  const [top, hooks] = (answer ?? "").split("\n");
   const folder = hooks && resolve(cwd, hooks);
   return { top, folders: !folder ? [] : basename(folder) === "_" ? [folder, dirname(folder)] : [folder] };
 }

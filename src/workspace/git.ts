@@ -22,8 +22,8 @@ export const PLAIN_DIFF: string[] =
   "--no-ext-diff --no-textconv --no-color --no-renames --relative --src-prefix=a/ --dst-prefix=b/".split(" ");
 
 /** Gives Git's output. Any failure is thrown, in Git's own words. */
-export async function git(cwd: string, args: string[], signal?: AbortSignal): Promise<string> {
-  return (await gitBytes(cwd, args, { signal })).toString();
+export async function git(cwd: string, args: string[], options?: GitOptions): Promise<string> {
+  return (await gitBytes(cwd, args, options)).toString();
 }
 
 export async function gitBytes(cwd: string, args: string[], options: GitOptions = {}): Promise<Buffer> {
@@ -57,7 +57,7 @@ export async function gitBytes(cwd: string, args: string[], options: GitOptions 
 /** Where a folder lies in its working tree, with a final slash unless it is the top. `undefined` if it is in none. */
 export async function placeInRepository(cwd: string, signal?: AbortSignal): Promise<string | undefined> {
   try {
-    return (await git(cwd, ["rev-parse", "--show-prefix"], signal)).slice(0, -1);
+    return (await git(cwd, ["rev-parse", "--show-prefix"], { signal })).slice(0, -1);
   } catch (error) {
     if (!/not a git repository \(or any/i.test(messageOf(error))) throw error;
   }
@@ -65,26 +65,23 @@ export async function placeInRepository(cwd: string, signal?: AbortSignal): Prom
 
 /** The working tree's changes as a patch, or only the staged ones. */
 export async function gitDiff(cwd: string, which: "all" | "staged", signal: AbortSignal): Promise<string> {
-  return await git(
-    cwd,
-    ["diff", ...PLAIN_DIFF, which === "all" ? await uncommitted(cwd, signal) : "--cached", "--"],
-    signal,
-  );
+  const base = which === "all" ? await uncommitted(cwd, signal) : "--cached";
+  return await git(cwd, ["diff", ...PLAIN_DIFF, base, "--"], { signal });
 }
 
 /** What to compare with for all that is not committed. Before the first commit, that is the empty tree. */
 export async function uncommitted(cwd: string, signal: AbortSignal): Promise<string> {
   if (await hasCommits(cwd, signal)) return "HEAD";
-  return String(await gitBytes(cwd, ["hash-object", "-t", "tree", "--stdin"], { input: "", signal })).trim();
+  return (await git(cwd, ["hash-object", "-t", "tree", "--stdin"], { input: "", signal })).trim();
 }
 
 export async function untrackedFiles(cwd: string, signal?: AbortSignal): Promise<string[]> {
-  return splitList(await git(cwd, ["ls-files", "--others", "--exclude-standard", "-z"], signal));
+  return splitList(await git(cwd, ["ls-files", "--others", "--exclude-standard", "-z"], { signal }));
 }
 
 export async function recentSubjects(cwd: string, signal: AbortSignal): Promise<string> {
   if (!await hasCommits(cwd, signal)) return "";
-  return await git(cwd, ["log", "--no-show-signature", "-10", "--format=%s"], signal);
+  return await git(cwd, ["log", "--no-show-signature", "-10", "--format=%s"], { signal });
 }
 
 /** For what Git prints with `-z`. */

@@ -1,6 +1,6 @@
 /** The changes that a user means by a branch, a commit or nothing. @module */
 import { Failure } from "../base/failure.ts";
-import { git, gitBytes, PLAIN_DIFF, splitList, uncommitted, untrackedFiles } from "./git.ts";
+import { git, PLAIN_DIFF, splitList, uncommitted, untrackedFiles } from "./git.ts";
 
 export interface Revision {
   /** Completes "Review …". */
@@ -17,7 +17,7 @@ export interface Revision {
 export async function revisionOf(cwd: string, name: string, signal: AbortSignal): Promise<Revision> {
   const { title, args: [verb, ...range] } = await meaningOf(cwd, name, signal);
   const run = (options: string[], paths: string[] = []): Promise<string> =>
-    git(cwd, [verb, ...PLAIN_DIFF, ...options, ...range, "--", ".", ...paths], signal);
+    git(cwd, [verb, ...PLAIN_DIFF, ...options, ...range, "--", ".", ...paths], { signal });
   return {
     title,
     changed: splitList(await run(["--name-only", "-z"])),
@@ -28,8 +28,7 @@ export async function revisionOf(cwd: string, name: string, signal: AbortSignal)
 }
 
 async function meaningOf(cwd: string, name: string, signal: AbortSignal): Promise<{ title: string; args: string[] }> {
-  const ask = async (...args: string[]): Promise<string> =>
-    String(await gitBytes(cwd, args, { signal, may: [1] })).trim();
+  const ask = async (...args: string[]): Promise<string> => (await git(cwd, args, { signal, may: [1] })).trim();
   if (!name) return { title: "the uncommitted changes", args: ["diff", await uncommitted(cwd, signal)] };
   const resolved = (...args: string[]): Promise<string> => ask("rev-parse", "--quiet", "--verify", ...args);
   const commit = name.startsWith("-") ? "" : await resolved(`${name}^{commit}`);
