@@ -4,8 +4,7 @@ import type { Action } from "./action.ts";
 import { isFasterOutside } from "./commands/needs.ts";
 import type { CommandLine, Part, Written } from "./commands/parts.ts";
 import type { Mode } from "./modes.ts";
-import type { Rule } from "./rules.ts";
-import { allows, allowsPath, restrictingRule } from "./rule_checks.ts";
+import { allows, allowsPath, restrictingRule, type Rule } from "./rules.ts";
 import type { Target } from "./territory.ts";
 
 export interface Situation {

@@ -1,9 +1,11 @@
-/** The user's own rules, and what each matches. @module */
+/** The user's own rules, what each matches, and which bear on an action. @module */
 import { isAbsolute, sep } from "node:path";
 import { expandHome } from "../base/disk.ts";
 import { escapeGlob, expandGlob, globToRegExp } from "../workspace/glob.ts";
 import { realPath } from "../workspace/roots.ts";
+import type { Action } from "./action.ts";
 import type { Known } from "./commands/words.ts";
+import type { Target } from "./territory.ts";
 
 export const VERDICTS = ["deny", "ask", "allow"] as const;
 export const RULE_KINDS = ["command", "host", "tool", "read", "edit"] as const;
@@ -63,6 +65,40 @@ export class Rule {
   toString(): string {
     return `${this.verdict} { ${this.kind}: ${JSON.stringify(this.pattern)} } in ${this.source}`;
   }
+}
+
+export function allows(rules: Rule[], kind: Rule["kind"], text: string): boolean {
+  return rules.some((rule) => rule.verdict === "allow" && rule.kind === kind && rule.matches(text));
+}
+
+/** A rule for all of a folder does not give away the secrets in it, or the files that make code run. */
+export function allowsPath(rules: Rule[], kind: "read" | "edit", { real, secret, guarded }: Target): boolean {
+  const isSpecial = kind === "read" ? secret : guarded;
+  return allows(rules.filter((rule) => !isSpecial || rule.isSpecific), kind, real);
+}
+
+/** The first rule that denies the action, or else the first that asks about it. */
+export function restrictingRule(action: Action, rules: Rule[], { confined }: { confined: boolean }): Rule | undefined {
+  const { tool, effect, paths, commands, host, urls = [] } = action;
+  const parts = commands?.parts ?? [];
+  const writes = [
+    ...effect === "edit" ? paths : [],
+    ...parts.flatMap(({ writes }) => writes.filter(({ how }) => how !== "copies")),
+  ];
+  const reads = [...paths, ...parts.flatMap(({ reads }) => reads), ...writes];
+  const hosts = [...host ? [host] : [], ...urls.flatMap((url) => URL.parse(url)?.host ?? [])];
+  // The sandbox itself keeps a search from what a rule hides.
+  const pathsOf = ({ path, real, shows, holds = [] }: Target): string[] =>
+    confined && shows === "tree" ? [path, real] : [path, real, ...holds];
+  const tests: Record<Rule["kind"], (rule: Rule) => boolean> = {
+    tool: (rule) => !host && rule.matches(tool),
+    host: (rule) => hosts.some((name) => rule.matches(name)),
+    command: (rule) => parts.some(({ words, forms }) => [words, ...forms].some((form) => rule.mayMatch(form))),
+    read: (rule) => reads.flatMap(pathsOf).some((path) => rule.matches(path)),
+    edit: (rule) => writes.flatMap(pathsOf).some((path) => rule.matches(path)),
+  };
+  const applying = rules.filter((rule) => rule.verdict !== "allow" && tests[rule.kind](rule));
+  return applying.find(({ verdict }) => verdict === "deny") ?? applying[0];
 }
 
 /** As in `.gitignore`, a pattern without a slash holds at any depth. */
