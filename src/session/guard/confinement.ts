@@ -11,7 +11,8 @@ import { isSecretName, KEY_VARIABLES, loginPlaces } from "../../permissions/secr
 import { PACKAGE_FOLDERS } from "../../permissions/territory.ts";
 import { isGitHead, isProtectedName } from "../../workspace/protected.ts";
 import { exists, isHeadFile, isWithin } from "../../workspace/roots.ts";
-import type { Bounds, Lack, Sandbox } from "../../workspace/sandbox/sandbox.ts";
+import type { Bounds } from "../../workspace/sandbox/runtime.ts";
+import type { Lack, Sandbox } from "../../workspace/sandbox/sandbox.ts";
 import { stoppedBySandbox } from "../../workspace/sandbox/signs.ts";
 import type { Checkpoints } from "../changes/checkpoints.ts";
 import type { Warden } from "../changes/take_back.ts";

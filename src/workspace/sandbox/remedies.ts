@@ -39,6 +39,7 @@ interface Remedy {
 const home = (...parts: string[]): string => join(homeDir(), ...parts);
 const userCache = (env: Environment, name: string): string =>
   join(Deno.build.os === "darwin" ? home("Library", "Caches") : env.XDG_CACHE_HOME || home(".cache"), name);
+const gradleHome = (env: Environment): string => env.GRADLE_USER_HOME || home(".gradle");
 const adding = (env: Environment, name: string, option: string): Environment => ({
   [name]: `${env[name] ?? ""} ${option}`.trim(),
 });
@@ -63,7 +64,7 @@ const REMEDIES: Record<string, Remedy> = {
   gradle: {
     env: ({ env, scratch }) =>
       adding(env, "GRADLE_OPTS", `"-Dorg.gradle.projectcachedir=${join(scratch, "gradle-project")}"`),
-    cache: (env) => env.GRADLE_USER_HOME || home(".gradle"),
+    cache: gradleHome,
     otherwise(own, shared) {
       shareDistributions(own, shared);
       return { GRADLE_USER_HOME: own, GRADLE_RO_DEP_CACHE: join(shared, "caches") };
@@ -165,17 +166,7 @@ function outputsAbove(root: string): string[] {
 function byteBuddyAgent(env: Environment): string | undefined {
   const places = [
     [home(".m2", "repository", "net", "bytebuddy", "byte-buddy-agent"), "*/byte-buddy-agent-*.jar"],
-    [
-      join(
-        env.GRADLE_USER_HOME || home(".gradle"),
-        "caches",
-        "modules-2",
-        "files-2.1",
-        "net.bytebuddy",
-        "byte-buddy-agent",
-      ),
-      "*/*/byte-buddy-agent-*.jar",
-    ],
+    [join(gradleHome(env), "caches/modules-2/files-2.1/net.bytebuddy/byte-buddy-agent"), "*/*/byte-buddy-agent-*.jar"],
   ];
   const jars = places.flatMap(([folder, pattern]) =>
     expandGlob(pattern, folder, true)?.map((name) => join(folder, name)) ?? []
@@ -189,12 +180,8 @@ function byteBuddyAgent(env: Environment): string | undefined {
 function shareDistributions(own: string, shared: string): void {
   if (exists(own)) return;
   const distributions = expandGlob("wrapper/dists/*/*/*", shared, true)?.filter((path) => !path.endsWith(".lck")) ?? [];
-  for (
-    const path of [
-      ...distributions,
-      ...["init.d", "init.gradle", "jdks"].filter((name) => exists(join(shared, name))),
-    ]
-  ) {
+  const setUp = ["init.d", "init.gradle", "jdks"].filter((name) => exists(join(shared, name)));
+  for (const path of [...distributions, ...setUp]) {
     Deno.mkdirSync(dirname(join(own, path)), { recursive: true });
     Deno.symlinkSync(join(shared, path), join(own, path));
   }

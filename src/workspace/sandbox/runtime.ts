@@ -160,7 +160,6 @@ export class Runtime {
       ? []
       : ["--bind", scratch, "/tmp", ...inTmp.flatMap((path) => ["--ro-bind", path, path])];
     const isOwn = (path: string): boolean => writable.some((root) => isWithin(root, path));
-    const overlay = (path: string): string[] => ["--overlay-src", path, "--tmp-overlay", path];
     const insertions: [after: string[], mounts: string[]][] = [
       [["--ro-bind", "/", "/"], [...tmp, ...overlays.filter((path) => !isOwn(path)).flatMap(overlay)]],
       [["--bind", scratch, scratch], [
@@ -180,23 +179,15 @@ export class Runtime {
   /** It takes bubblewrap 0.10, Linux 5.11 and a file system that suits. */
   #canOverlay(path: string): Promise<boolean> {
     const { bash, bwrap } = this.programs;
-    const args = [
-      "--unshare-user",
-      "--ro-bind",
-      "/",
-      "/",
-      "--overlay-src",
-      path,
-      "--tmp-overlay",
-      path,
-      bash,
-      "-c",
-      "",
-    ];
+    const args = ["--unshare-user", "--ro-bind", "/", "/", ...overlay(path), bash, "-c", ""];
     const attempt = async (): Promise<boolean> =>
       IS_LINUX && !!bwrap && !await problemOf({ file: bwrap, args, cwd: "/", env: {} });
     return this.#overlays.getOrInsertComputed(path, attempt);
   }
+}
+
+function overlay(path: string): string[] {
+  return ["--overlay-src", path, "--tmp-overlay", path];
 }
 
 async function problemOf({ file, args, cwd, env }: ShellLaunch): Promise<string | undefined> {

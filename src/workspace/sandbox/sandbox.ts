@@ -6,9 +6,7 @@ import { join } from "node:path";
 import { programFolders } from "../../base/environment.ts";
 import { remove, tryStat } from "../../base/disk.ts";
 import { messageOf, unlessThrown } from "../../base/failure.ts";
-import type { Bounds, Runtime } from "./runtime.ts";
-
-export type { Bounds };
+import type { Runtime } from "./runtime.ts";
 
 /** Why there is none, and how to get one. */
 export interface Lack {
