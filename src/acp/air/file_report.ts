@@ -1,6 +1,7 @@
 /** Tells Air which files a turn changed, when it asks. The report never alters the turn's outcome. @module */
 import * as z from "zod";
-import type { TurnHooks } from "../../session/turn/turn.ts";
+import type { Ending } from "../../session/events.ts";
+import type { Turn, TurnHooks } from "../../session/turn/turn.ts";
 import type { OpenSession } from "../dialect.ts";
 import type { Json, WithMeta } from "../wire/meta.ts";
 import { airOf } from "./meta.ts";
@@ -13,7 +14,7 @@ const MAX_PATHS_BYTES = 250 * 1024;
 const REQUEST = z.strictObject({ version: z.literal(1), requestId: z.string().regex(/^[\w.:-]{1,128}$/) });
 
 export function fileReportHooks(
-  { edits, workplace }: OpenSession,
+  session: OpenSession,
   prompt: WithMeta,
   inform: (air: Json) => void,
 ): TurnHooks | undefined {
@@ -21,21 +22,16 @@ export function fileReportHooks(
   if (!request) return undefined;
 
   return {
-    turnOver(turn, { reason }) {
-      const unavailable = (reason: string): void =>
-        inform({ agentFileChangeReport: { ...request, status: "unavailable", reason } });
-      if (reason === "cancelled" || reason === "error") {
-        return unavailable(reason === "error" ? "providerError" : reason);
-      }
-      if (turn.messages === 0) return unavailable("notReported");
-      const paths = [...turn.edited.keys()].filter((path) => workplace.roots.contains(path));
-      const report = reported(paths, edits.checkpoints.gaps.size === 0);
-      inform({ agentFileChangeReport: { ...request, ...report } });
-    },
+    turnOver: (turn, ending) => inform({ agentFileChangeReport: { ...request, ...reportOn(session, turn, ending) } }),
   };
 }
 
-function reported(all: string[], covered: boolean): Json {
+function reportOn({ edits, workplace }: OpenSession, turn: Turn, { reason }: Ending): Json {
+  if (reason === "cancelled") return { status: "unavailable", reason };
+  if (reason === "error") return { status: "unavailable", reason: "providerError" };
+  if (turn.messages === 0) return { status: "unavailable", reason: "notReported" };
+  const all = [...turn.edited.keys()].filter((path) => workplace.roots.contains(path));
+  const covered = edits.checkpoints.gaps.size === 0;
   let bytes = 0;
   const paths = all.filter((path) => path.length <= MAX_PATH_LENGTH).slice(0, MAX_PATHS)
     .filter((path) => (bytes += new TextEncoder().encode(JSON.stringify(path)).length + 1) <= MAX_PATHS_BYTES);
