@@ -75,7 +75,7 @@ export function commandAction(
   { command, outside }: Input,
   { confinable = true, elsewhere = false } = {},
 ): Action {
-  const line = commandLineOf(territory, shell, String(command), { elsewhere });
+  const line = commandLineOf(territory, shell, String(command), elsewhere);
   const request = typeof outside === "string" ? outside.trim() : outside === true ? "it gave no reason" : "";
   const commands = { ...line, confinable: confinable && line.confinable, request: request || undefined };
   return { tool: shell, effect: "other", paths: [], commands };

@@ -57,7 +57,6 @@ interface DiskChange {
 }
 
 export interface Written {
-  change: FileChange;
   /** The editor changed the text as it saved it. */
   reformatted: boolean;
 }
@@ -159,10 +158,9 @@ export class Files {
       if (!patience?.aborted) promised?.settle(undefined);
       throw error;
     });
-    const change = after === wanted ? planned : changeBetween(path, before.text, after);
-    promised?.settle(change);
+    promised?.settle(after === wanted ? planned : changeBetween(path, before.text, after));
     this.sightings.changed(path, { from: version, to: versionOf(after), wasCurrent });
-    return { change, reformatted: after !== wanted && plainForm(after ?? "") !== plainForm(wanted ?? "") };
+    return { reformatted: after !== wanted && plainForm(after ?? "") !== plainForm(wanted ?? "") };
   }
 
   /** What a path holds, with any text that the editor has not saved. */

@@ -66,13 +66,8 @@ const REMOVERS = /^(rm|unlink|shred|truncate)$/;
 const DRASTIC =
   /^(git clean|\.\.?\/(?!gradlew|mvnw)|(rm|mv|cp|find) )|\b(destroy|delete|drop|down|purge|prune|wipe|remove|apply|deploy|publish|migrate)\b/;
 
-/** @param options.elsewhere It runs in a terminal that is not ours, which may be in any folder. */
-export function commandLineOf(
-  territory: Territory,
-  shell: string,
-  line: string,
-  { elsewhere = false } = {},
-): CommandLine {
+/** @param elsewhere It runs in a terminal that is not ours, which may be in any folder. */
+export function commandLineOf(territory: Territory, shell: string, line: string, elsewhere: boolean): CommandLine {
   const { invocations, whole, jobs } = parseLine(shell, line, territory.roots.real[0], !territory.remote);
   const describer = new Describer(territory, shell, elsewhere);
   const parts = invocations.flatMap((invocation) => describer.partsOf(invocation));

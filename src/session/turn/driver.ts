@@ -67,21 +67,15 @@ export class TurnDriver implements Turn {
   state: TurnState;
   readonly #tokens = new Map<string, Tokens>();
   readonly #cancel = new AbortController();
+  readonly signal: AbortSignal = this.#cancel.signal;
   readonly #ended = Promise.withResolvers<Outcome>();
+  readonly ended: Promise<Outcome> = this.#ended.promise;
   /** An effect may cause an event, which waits here for the step's other effects. */
   readonly #inbox: TurnEvent[] = [];
   #deadline?: ReturnType<typeof setTimeout>;
 
   constructor(private readonly parts: TurnParts, private readonly options: Options, readonly submission?: Submission) {
     this.state = queued(submission);
-  }
-
-  get signal(): AbortSignal {
-    return this.#cancel.signal;
-  }
-
-  get ended(): Promise<Outcome> {
-    return this.#ended.promise;
   }
 
   get goesOn(): boolean {
