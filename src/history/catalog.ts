@@ -60,7 +60,7 @@ export class Catalog {
   }
 
   #scan(folder: string): Stored[] {
-    const before = this.#cacheOf(folder);
+    const before = this.#caches.get(folder) ?? readJson<FolderCache>(cachePath(folder)) ?? {};
     const after: FolderCache = {};
     const names = sessionNames(folder);
     let changed = names.length !== Object.keys(before).length;
@@ -71,7 +71,8 @@ export class Catalog {
       changed ||= !fresh;
     }
     this.#caches.set(folder, after);
-    if (changed) setTimeout(() => save(folder, after));
+    const save = (): void => writeAtomically(cachePath(folder), JSON.stringify(after));
+    if (changed) setTimeout(() => Promise.try(save).catch(logFailure("save the session cache")));
     return Object.values(after).flatMap(([, stored]) => stored ?? []);
   }
 
@@ -82,10 +83,6 @@ export class Catalog {
       const stored = this.#read(folder, name);
       if (stored) return this.#samples.set(folder, stored).get(folder);
     }
-  }
-
-  #cacheOf(folder: string): FolderCache {
-    return this.#caches.get(folder) ?? readJson(cachePath(folder)) ?? {};
   }
 
   #read(folder: string, name: string): Stored | undefined {
@@ -139,12 +136,4 @@ function stampOf(path: string): string {
 
 function cachePath(folder: string): string {
   return statePath("cache", `sessions-${CACHE_VERSION}-${checksum(folder)}.json`);
-}
-
-function save(folder: string, cache: FolderCache): void {
-  try {
-    writeAtomically(cachePath(folder), JSON.stringify(cache));
-  } catch (error) {
-    logFailure("save the session cache")(error);
-  }
 }

@@ -194,7 +194,9 @@ export class Tasks implements Feature, TaskControl {
       task.child?.showState();
     }
     for (const task of this.#restored.splice(0)) {
-      if (!task.card) this.#showAgain(task);
+      const { toolCallId, text: command } = task.record;
+      // After a resume without a replay, the editor may not have the card.
+      if (!task.card) this.#announce(task, this.parts.cards.openLoose(toolCallId, "background_shell", { command }));
       this.#follow(task, (run) => this.#watching(task, () => this.#followRunner(task, run)));
     }
   }
@@ -284,12 +286,6 @@ export class Tasks implements Feature, TaskControl {
     this.#announce(task, card);
     self.showState();
     return task;
-  }
-
-  /** After a resume without a replay, the editor may not have the card. */
-  #showAgain(task: Task): void {
-    const { toolCallId, text } = task.record;
-    this.#announce(task, this.parts.cards.openLoose(toolCallId, "background_shell", { command: text }));
   }
 
   #announce(task: Task, card: Card): void {

@@ -1,6 +1,6 @@
 /** A root on another machine. Invariant: the remote command is always `sh`, and paths reach it only as quoted words. @module */
 import { posix } from "node:path";
-import { ignore } from "../../base/async.ts";
+import { ignore, onAbort } from "../../base/async.ts";
 import { userEnvironment } from "../../base/environment.ts";
 import { killTree } from "../../base/processes.ts";
 import { oneLine } from "../../base/text.ts";
@@ -60,19 +60,16 @@ async function runRemotely({ host, user, port }: Root<"ssh">, script: string): P
     stdout: "piped",
     stderr: "piped",
   }).spawn();
-  let late = false;
-  const timer = setTimeout(() => {
-    late = true;
-    killTree(child.pid);
-  }, LIMITS.ms);
+  const late = AbortSignal.timeout(LIMITS.ms);
+  const stopListening = onAbort(late, () => killTree(child.pid));
   const stderr = readAtMost(child.stderr, LIMITS.fileBytes).catch(ignore);
   new Blob([script]).stream().pipeTo(child.stdin).catch(ignore);
   try {
     const output = await readAtMost(child.stdout, LIMITS.rootBytes * 4 / 3);
     if ((await child.status).success) return new TextDecoder().decode(output);
-    if (late) throw new Error(`it did not answer in ${LIMITS.ms / 1000} s`);
+    if (late.aborted) throw new Error(`it did not answer in ${LIMITS.ms / 1000} s`);
     throw new Error(oneLine(new TextDecoder().decode(await stderr), 300) || "ssh failed");
   } finally {
-    clearTimeout(timer);
+    stopListening();
   }
 }
