@@ -114,9 +114,8 @@ async function uncommittedAmong(paths: string[]): Promise<Set<string>> {
       for (const path of files) found.add(path);
       continue;
     }
-    const listed = await git(folder, [...STATUS, ...files.map((path) => basename(path))], { may: [128] }).catch(() =>
-      ""
-    );
+    const names = files.map((path) => basename(path));
+    const listed = await git(folder, [...STATUS, ...names], { may: [128] }).catch(() => "");
     for (const path of files) if (listed.includes(`${basename(path)}\0`)) found.add(path);
   }
   return found;
