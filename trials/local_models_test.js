@@ -20,12 +20,12 @@ const GO_TEMPLATE = `{{ if .Tools }}<|im_start|>system\n{{ .Tools }}<|im_end|>\n
 
 /** Has it read a file when it is told to, and keeps its answers short. */
 const TAME = `(pi) => pi.on("before_provider_request", ({ payload }) => {
-  const reads = /^Read/.test(payload.messages.at(-1).content[0]?.text ?? "");
+  const last = payload.messages.findLastIndex(({ role }) => role === "assistant" || role === "tool");
+  const reads = payload.tools && JSON.stringify(payload.messages.slice(last + 1)).includes('"Read notes.txt"');
   const parameters = { type: "object", properties: { path: { enum: ["notes.txt"] } }, required: ["path"] };
-  const tools = payload.tools?.map((tool) => ({ ...tool, function: { ...tool.function, ...tool.function.name === "read" && { parameters } } }));
-  const only = tools?.filter((tool) => tool.function.name === "read");
-  return reads ? { ...payload, tools: only, tool_choice: "required", max_tokens: 200 }
-    : { ...payload, max_tokens: 40, stop: ["."] };
+  const tools = payload.tools && [{ type: "function", function: { name: "read", description: "Read a file", parameters } }];
+  const manner = reads ? { tool_choice: "required", max_tokens: 60 } : { max_tokens: 40, stop: ["."] };
+  return { ...payload, tools, ...manner };
 })`;
 
 function real(name, needs, body) {
@@ -56,7 +56,9 @@ async function logInAndOpen(world, found, ...replies) {
   const { code, screen } = await inTerminal(world, "login", [[found, ""], ...replies]);
   assert.equal(code, 0, screen);
   assert.equal((await world.run(["doctor"])).code, 0);
-  return await world.open();
+  const thread = await world.open();
+  thread.editor.patienceMs = 300_000;
+  return thread;
 }
 
 const windowOf = (thread) => thread.updates("usage_update").at(-1).size;
