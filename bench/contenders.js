@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { lineSplitter } from "../src/base/lines.ts";
 import { DENO_FLAGS } from "../src/base/self.ts";
 import { commandLine } from "../src/base/text.ts";
-import { PI_V8_FLAGS } from "../src/base/environment.ts";
+
 import { PAYLOAD } from "../tasks/release.ts";
 import { air, ZED } from "../tests/support/editor.ts";
 import { denoArgs } from "../tests/support/stand_ins/mcp.ts";
@@ -83,7 +83,7 @@ export function barePi(
     args,
     cwd: world.cwd,
     clearEnv: true,
-    env: { ...world.env, DENO_V8_FLAGS: PI_V8_FLAGS, DENO_DIR: join(world.env.DENO_DIR, "pier-acp") },
+    env: world.env,
     stdin: "piped",
     stdout: "piped",
   }).spawn();

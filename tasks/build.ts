@@ -1,6 +1,6 @@
 /** Stages the payload in `dist/`: our bundled code, pi's prebuilt bundle and the files that they need. @module */
 import { cpSync, realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import { listDir, remove } from "../src/base/disk.ts";
@@ -9,9 +9,12 @@ import { DENO_FLAGS } from "../src/base/self.ts";
 import { starterName, starterScript } from "../src/base/starter.ts";
 import { LICENCES_FILE, licencesOf } from "./licences.ts";
 import { DIST, PAYLOAD, ROOT } from "./release.ts";
+import { AS_SCRIPT, scriptOf, wrapped } from "./scripts.ts";
 
 const PI = "@earendil-works/pi-coding-agent";
 const PI_SOURCE = realpathSync(join(ROOT, "node_modules", PI));
+
+const PI_BUNDLE = join(PI_SOURCE, "dist", "bundle");
 
 const PI_FILES = [
   "package.json",
@@ -37,7 +40,8 @@ const PI_PACKAGES = ["@earendil-works/pi-ai", "@earendil-works/pi-agent-core", "
 remove(DIST);
 stagePi();
 stageSandbox();
-await Promise.all([bundle(), stagePiPackages()]);
+await Promise.all([bundle(), stagePiScripts(), stagePiPackages()]);
+await esbuild.stop();
 Deno.writeTextFileSync(join(DIST, starterName()), starterScript(Deno.execPath(), PAYLOAD), { mode: 0o755 });
 console.log("Built dist/pier-acp");
 
@@ -62,15 +66,7 @@ async function bundle(): Promise<void> {
         () => ({ path: "../pi/dist/bundle/index.js", external: true }),
       ),
   };
-  // Inside the bundle they would run after its imports, which is too late.
-  const patchesFirst: esbuild.Plugin = {
-    name: "patches-first",
-    setup: (build) =>
-      build.onResolve(
-        { filter: /^\.\/patches\.ts$/ },
-        ({ importer }) => importer.endsWith("entry.ts") ? { path: "./patches.js", external: true } : undefined,
-      ),
-  };
+
   // zod's other languages are half of its size, and every start would load them.
   const englishZod: esbuild.Plugin = {
     name: "english-zod",
@@ -89,17 +85,27 @@ async function bundle(): Promise<void> {
         () => ({ contents: "export const whichSync = (path) => path;" }),
       ),
   };
-  const results = await Promise.all([
-    esbuild.build({
-      ...common,
-      entryPoints: { main: "src/main.ts" },
-      splitting: true,
-      plugins: [stagedPi, englishZod, noWhich],
-      // For the CommonJS libraries, which ask only for Node's own modules.
-      banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
-    }),
-    esbuild.build({ ...common, entryPoints: { pi: "src/pi/entry.ts" }, plugins: [stagedPi, patchesFirst] }),
-    esbuild.build({ ...common, entryPoints: { patches: "src/pi/patches.ts" } }),
+  const roles = await esbuild.build({
+    ...common,
+    entryPoints: ["src/cli/roles.ts"],
+    splitting: true,
+    write: false,
+    plugins: [stagedPi, englishZod, noWhich],
+    // For the CommonJS libraries, which ask only for Node's own modules.
+    banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
+  });
+  for (const { path, text } of roles.outputFiles) write(`app/${basename(path, ".js")}.cjs`, await scriptOf(text));
+  // As CommonJS from the start, or pi's import would be moved ahead of the patches.
+  const entry = await esbuild.build({
+    ...common,
+    ...AS_SCRIPT,
+    entryPoints: ["src/pi/entry.ts"],
+    write: false,
+    plugins: [stagedPi],
+  });
+  write("app/entry.cjs", wrapped(entry.outputFiles[0].text));
+  const modules = await Promise.all([
+    esbuild.build({ ...common, entryPoints: { main: "src/main.ts", pi: "src/main.ts", patches: "src/pi/patches.ts" } }),
     // Another pi loads the extension by path. Only to a `.ts` file is it sure to supply its own package.
     esbuild.build({
       ...common,
@@ -108,13 +114,12 @@ async function bundle(): Promise<void> {
       outExtension: { ".js": ".ts" },
     }),
   ]);
-  await esbuild.stop();
   // In NODE_OPTIONS, Deno takes only CommonJS.
   write("app/preload.cjs", 'require("./patches.js");\n');
   // The npm launcher reads here how to start Deno.
   const deno = { flags: DENO_FLAGS, variables: AT_DENO_START, savedPrefix: SAVED_PREFIX, codeCache: CODE_CACHE };
   write("app/package.json", JSON.stringify({ type: "module", deno }));
-  const bundled = results.flatMap(({ metafile }) => Object.keys(metafile!.inputs))
+  const bundled = [roles, entry, ...modules].flatMap(({ metafile }) => Object.keys(metafile!.inputs))
     .flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
   write(LICENCES_FILE, licencesOf([PI_SOURCE, ...new Set(bundled.map((path) => join(ROOT, path)))]));
 }
@@ -128,7 +133,29 @@ function stagePi(): void {
   for (const path of PI_FILES) copy(join(PI_SOURCE, path), path);
   for (const path of PI_DEPENDENCIES) copy(join(PI_SOURCE, "..", "..", path), join("node_modules", path));
   write("pi/dist/pier.js", 'import "../../app/pi.js";\n');
-  write("pi/dist/index.js", 'export * from "./bundle/index.js";\n');
+}
+
+/** The modules stay too, for workers and for extensions that run pi on Node. */
+async function stagePiScripts(): Promise<void> {
+  const chunks = listDir(join(PI_BUNDLE, "chunks")).map(({ name }) => `chunks/${name}`);
+  await Promise.all(
+    ["index.js", ...chunks.filter((path) => !path.endsWith("-worker.js"))].map(async (path) =>
+      write(
+        `pi/dist/bundle/${path.replace(/\.js$/, ".cjs")}`,
+        await scriptOf(Deno.readTextFileSync(join(PI_BUNDLE, path))),
+      )
+    ),
+  );
+}
+
+/** A module that gives what a file of pi's bundle exports: the running pi's, in a process of ours. */
+function reexport(names: string[], path: string, member = ""): string {
+  return `import { createRequire } from "node:module";
+const load = globalThis[Symbol.for("pier-acp.loadScript")];
+const exported = (load?.(new URL("${path}", import.meta.url)) ?? createRequire(import.meta.url)("${path}"))${member};
+const { ${names.map((key) => `${key}: _${key}`).join(", ")} } = exported;
+export { ${names.map((key) => `_${key} as ${key}`).join(", ")} };
+`;
 }
 
 /** Of the package's helper programs, Pier uses only Linux's filter for sockets. */
@@ -142,9 +169,10 @@ function stageSandbox(): void {
 
 /** Writes small packages that re-export what pi's bundle already holds. */
 async function stagePiPackages(): Promise<void> {
-  const chunks = join(PI_SOURCE, "dist", "bundle", "chunks");
+  const chunks = join(PI_BUNDLE, "chunks");
   const chunk = listDir(chunks).find(({ name }) => name.startsWith("virtual-modules-"))!.name;
   const modules: Record<string, object> = (await import(pathToFileURL(join(chunks, chunk)).href)).VIRTUAL_MODULES;
+  write("pi/dist/index.js", reexport(Object.keys(modules[PI]), "./bundle/index.js"));
   for (const name of PI_PACKAGES) {
     const exports: Record<string, string> = {};
     for (const specifier of Object.keys(modules).filter((key) => `${key}/`.startsWith(`${name}/`))) {
@@ -154,9 +182,11 @@ async function stagePiPackages(): Promise<void> {
       exports[`.${subpath}`] = `./${file}`;
       write(
         `pi/node_modules/${name}/${file}`,
-        `import { VIRTUAL_MODULES } from "${"../".repeat(name.split("/").length + 1)}dist/bundle/chunks/${chunk}";\n` +
-          `const { ${names.map((key) => `${key}: _${key}`).join(", ")} } = VIRTUAL_MODULES["${specifier}"];\n` +
-          `export { ${names.map((key) => `_${key} as ${key}`).join(", ")} };\n`,
+        reexport(
+          names,
+          `${"../".repeat(name.split("/").length + 1)}dist/bundle/chunks/${chunk}`,
+          `.VIRTUAL_MODULES["${specifier}"]`,
+        ),
       );
     }
     const { version } = JSON.parse(Deno.readTextFileSync(join(PI_SOURCE, "..", "..", name, "package.json")));

@@ -17,15 +17,6 @@ export function sha256(data: string | Uint8Array): string {
   return process.getBuiltinModule("node:crypto").hash("sha256", data, "hex");
 }
 
-/** A short stand-in for a text, where nobody gains by forging one. Unlike `sha256`, it has no module to load. */
-export function checksum(text: string): string {
-  let sum = 0xcbf29ce484222325n;
-  for (const character of text) {
-    sum = BigInt.asUintN(64, (sum ^ BigInt(character.codePointAt(0) ?? 0)) * 0x100000001b3n);
-  }
-  return sum.toString(36);
-}
-
 /** Runs a file operation, giving `undefined` if its path does not exist. */
 export function ifExists<T>(operation: () => T): T | undefined {
   try {

@@ -2,7 +2,6 @@
  * The user's environment belongs to their commands. Whatever starts one of our Denos sets aside the variables that would
  * disturb it, and the first thing that it runs puts them back. Invariant: no `node:` import, which would delay pi's start. @module
  */
-import { delimiter, isAbsolute } from "node:path";
 import { NAME, ROLE_VARIABLE } from "./self.ts";
 
 export type Environment = Record<string, string>;
@@ -43,9 +42,6 @@ export const AT_DENO_START: Overrides = {
 /** Where compiled code is kept, below the home folder, unless the user has set `DENO_DIR`. */
 export const CODE_CACHE = ".pi-acp/cache/code";
 
-/** With `--no-lazy` all of pi's functions go into the code cache, which nearly halves a standby's time to its first token. */
-export const PI_V8_FLAGS = "--max-semi-space-size=1,--no-lazy";
-
 /** Deno reads this only at its first connection, so it is the one variable of ours that stays set inside pi. */
 export const CERTIFICATE_STORES = { name: "DENO_TLS_CA_STORE", value: "system,mozilla" };
 
@@ -71,13 +67,7 @@ export function ownEnvironment(user: Environment = userEnvironment(), more: Over
 
 /** The environment for a copy of this program in the pi role. */
 export function piEnvironment(user: Environment = userEnvironment(), more: Overrides = {}): Environment {
-  return ownEnvironment(user, {
-    [ROLE_VARIABLE]: "pi",
-    DENO_V8_FLAGS: PI_V8_FLAGS,
-    // A code cache serves one set of V8 flags. In a shared one, pi and the adapter would evict each other at every start.
-    DENO_DIR: `${codeCache(user)}/${NAME}`,
-    ...more,
-  });
+  return ownEnvironment(user, { [ROLE_VARIABLE]: "pi", ...more });
 }
 
 /** Puts back the variables that were set aside for this process's start. */
@@ -96,11 +86,18 @@ export function homeDir(): string {
     process.getBuiltinModule("node:os").homedir();
 }
 
+/** Pier's own part of that cache. It is fixed at the first call, as an extension may change the environment. */
+export function codeFolder(): string {
+  return ownCodeFolder ??= `${codeCache({ DENO_DIR: Deno.env.get("DENO_DIR") ?? "" })}/${NAME}-scripts`;
+}
+let ownCodeFolder: string | undefined;
+
 function codeCache(user: Environment): string {
   return user.DENO_DIR || `${homeDir()}/${CODE_CACHE}`;
 }
 
 /** The folders on PATH that mean the same in any working folder. */
 export function programFolders(): string[] {
+  const { delimiter, isAbsolute } = process.getBuiltinModule("node:path");
   return (Deno.env.get("PATH") ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
 }

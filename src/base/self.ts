@@ -25,6 +25,7 @@ export const DENO_FLAGS: string[] = [
   "-A",
   "--no-config",
   "--no-lock",
+  "--no-code-cache",
   "--node-modules-dir=manual",
   "--v8-flags=--max-semi-space-size=1",
 ];
@@ -36,9 +37,9 @@ export function payloadPath(...parts: string[]): string {
   return [payload, ...parts].join(separator);
 }
 
-/** The command that starts this program. pi has its own script, which saves it a round of imports. */
-export function selfCommand(args: string[], entry: "main.js" | "pi.js" = "main.js"): [string, ...string[]] {
-  const script = Deno.build.standalone ? [] : ["run", ...DENO_FLAGS, payloadPath("app", entry)];
+/** The command that starts this program. */
+export function selfCommand(args: string[]): [string, ...string[]] {
+  const script = Deno.build.standalone ? [] : ["run", ...DENO_FLAGS, payloadPath("app", "main.js")];
   return [Deno.execPath(), ...script, ...args];
 }
 

@@ -1,4 +1,4 @@
-/** Text for people: shortening, and keeping outside text from turning into Markdown. @module */
+/** Text: shortening it, and keeping outside text from turning into Markdown. @module */
 
 /** Collapses white space and cuts to `length` characters. */
 export function oneLine(text: string, length: number): string {
@@ -57,4 +57,13 @@ export function fitsInMessage(text: string): boolean {
 
 function longestTicks(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
+}
+
+/** A short stand-in for a text, where nobody gains by forging one. Unlike `sha256`, it has no module to load. */
+export function checksum(text: string): string {
+  let sum = 0xcbf29ce484222325n;
+  for (const character of text) {
+    sum = BigInt.asUintN(64, (sum ^ BigInt(character.codePointAt(0) ?? 0)) * 0x100000001b3n);
+  }
+  return sum.toString(36);
 }

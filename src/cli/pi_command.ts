@@ -1,10 +1,10 @@
 /** Runs pi's own command line, in a new process because Deno reads its certificate settings only as it starts. @module */
 import { ignore } from "../base/async.ts";
 import { piEnvironment } from "../base/environment.ts";
-import { LOGIN_FLAG, selfCommand } from "../base/self.ts";
+import { selfCommand } from "../base/self.ts";
 
 export async function runPiCommand(args: string[]): Promise<never> {
-  const [file, ...rest] = selfCommand(args, args[0] === LOGIN_FLAG ? "main.js" : "pi.js");
+  const [file, ...rest] = selfCommand(args);
   const child = new Deno.Command(file, { args: rest, clearEnv: true, env: piEnvironment() }).spawn();
   // The terminal sends Ctrl-C to pi as well.
   Deno.addSignalListener("SIGINT", ignore);

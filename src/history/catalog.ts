@@ -1,6 +1,7 @@
 /** Finds and lists stored sessions. Each listing checks every file's size and time, so the cache is never stale. @module */
 import { join, sep } from "node:path";
-import { checksum, ifExists, listDir, readJson, stat, statePath, tryStat, writeAtomically } from "../base/disk.ts";
+import { ifExists, listDir, readJson, stat, statePath, tryStat, writeAtomically } from "../base/disk.ts";
+import { checksum } from "../base/text.ts";
 import { log, logFailure } from "../base/log.ts";
 import { folderKey, realPath } from "../workspace/roots.ts";
 import { isSessionId, type SessionFolders, sideFolder } from "./folders.ts";

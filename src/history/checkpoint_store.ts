@@ -3,17 +3,8 @@
  * Stored for good: change the shape only with a new version. @module
  */
 import { join } from "node:path";
-import {
-  checksum,
-  ifExists,
-  listDir,
-  makePrivateDir,
-  readJson,
-  remove,
-  stat,
-  statePath,
-  writeAtomically,
-} from "../base/disk.ts";
+import { ifExists, listDir, makePrivateDir, readJson, remove, stat, statePath, writeAtomically } from "../base/disk.ts";
+import { checksum } from "../base/text.ts";
 import { logFailure } from "../base/log.ts";
 import { type FileState, isOfFile } from "../workspace/file_state.ts";
 import { ContentFile, type Place } from "../workspace/snapshot/content_file.ts";

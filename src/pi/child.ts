@@ -11,7 +11,7 @@ const detached = Deno.build.os !== "windows";
 const PIPED = { stdin: "piped", stdout: "piped", stderr: "piped", clearEnv: true, detached } as const;
 
 export function spawnStandby(): Deno.ChildProcess {
-  const [file, ...args] = selfCommand([STANDBY_FLAG], "pi.js");
+  const [file, ...args] = selfCommand([STANDBY_FLAG]);
   // The adapter's own folder may be deleted while it runs.
   return new Deno.Command(file, { ...PIPED, args, env: piEnvironment(), cwd: import.meta.dirname }).spawn();
 }

@@ -1,29 +1,30 @@
 /** The pi role: pi's whole CLI, or a standby that loads pi's code and waits to be told where to work. @module */
 import "./patches.ts";
 import { pathToFileURL } from "node:url";
-import { main } from "@earendil-works/pi-coding-agent";
+import * as pi from "@earendil-works/pi-coding-agent";
 import pier from "../extension/main.ts";
 import { listDir } from "../base/disk.ts";
 import { payloadPath, STANDBY_FLAG } from "../base/self.ts";
 import { openChannel } from "../extension/channel.ts";
 import { guardSessionFiles } from "../extension/patches.ts";
+import { putSavingOff, saveCodeAtExit, saveCodeSoon } from "../loader/saving.ts";
 import { putPiOnPath } from "./on_path.ts";
 
 /** Extensions take the package that holds the running script for pi's, so ours has a name there too. */
 const SCRIPT = payloadPath("pi", "dist", "pier.js");
 const COMMON_PROVIDERS = /^(openai-completions|anthropic-messages|openai-responses)-\w+\.js$/;
 
-// An extension that relaunches a compiled binary may put the script's path first, as it would for Node.
-await runPi(Deno.args.slice(Deno.args[0] === SCRIPT ? 1 : 0));
-
-async function runPi(args: string[]): Promise<void> {
+export async function runPi(given: string[]): Promise<void> {
+  // An extension that relaunches a compiled binary may put the script's path first, as it would for Node.
+  const args = given.slice(given[0] === SCRIPT ? 1 : 0);
   // `main` leaves these to the executable that calls it.
   Object.assign(process.env, { PI_CODING_AGENT: "true", AI_AGENT: "pi" });
   process.argv.splice(1, Infinity, SCRIPT, ...args);
   process.emitWarning = () => {};
   guardSessionFiles();
   putPiOnPath();
-  if (args[0] !== STANDBY_FLAG) return await main(args);
+  saveCodeAtExit();
+  if (args[0] !== STANDBY_FLAG) return await pi.main(args);
 
   const launched = new AbortController();
   const launch = await new Promise<{ cwd: string; args: string[] }>((resolve) => {
@@ -34,7 +35,20 @@ async function runPi(args: string[]): Promise<void> {
   // pi's bundle caches `process.cwd()`, which `Deno.chdir` would leave stale.
   process.chdir(launch.cwd);
   process.argv.splice(2, Infinity, ...launch.args);
-  await main(launch.args, { extensionFactories: [{ name: "pier", hidden: true, factory: pier }] });
+  await pi.main(launch.args, {
+    extensionFactories: [{ name: "pier", hidden: true, factory: pier }, {
+      name: "pier-code",
+      hidden: true,
+      factory: saveCodeBetweenRuns,
+    }],
+  });
+}
+
+function saveCodeBetweenRuns(api: pi.ExtensionAPI): void {
+  let usedTools = false;
+  api.on("agent_start", putSavingOff);
+  api.on("tool_execution_start", () => void (usedTools = true));
+  api.on("agent_settled", () => saveCodeSoon(usedTools ? "usedTools" : "answered"));
 }
 
 /**

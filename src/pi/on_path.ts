@@ -1,7 +1,8 @@
 /** Extensions and skills run `pi` by name, as it is on PATH wherever pi was installed in the usual way. @module */
 import { delimiter, dirname, join } from "node:path";
 import { existsSync } from "node:fs";
-import { checksum, statePath, writeAtomically } from "../base/disk.ts";
+import { statePath, writeAtomically } from "../base/disk.ts";
+import { checksum } from "../base/text.ts";
 import { logFailure } from "../base/log.ts";
 import { payloadPath } from "../base/self.ts";
 import { scriptFor, starterName, starterScript } from "../base/starter.ts";

@@ -1,7 +1,7 @@
 /**
  * Makes Deno behave as Node does, wherever pi or an extension could tell them apart.
  * Invariant: this runs before anything imports a `node:` module, as Deno fixes a module's named exports at its first
- * import. So it is bundled apart, and has no such import itself. @module
+ * import. So it has no such import itself. @module
  */
 import type { ChildProcess, SpawnSyncReturns } from "node:child_process";
 import type * as NodeFs from "node:fs";

@@ -1,5 +1,6 @@
 /** Lets one session at a time change a file, across all of the user's Pier processes. @module */
-import { checksum, statePath } from "../base/disk.ts";
+import { statePath } from "../base/disk.ts";
+import { checksum } from "../base/text.ts";
 import { Failure } from "../base/failure.ts";
 import { tryLock } from "../base/lock.ts";
 import { logFailure } from "../base/log.ts";

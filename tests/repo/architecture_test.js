@@ -23,8 +23,9 @@ Deno.test("only src/acp knows ACP", () => {
 });
 
 /** Each may import those after it. */
-const LAYERS = "main.ts cli acp features session permissions history workspace pi extension model_servers channel base"
-  .split(" ");
+const LAYERS =
+  "main.ts cli acp features session permissions history workspace pi extension model_servers loader channel base"
+    .split(" ");
 const rankOf = (module) => LAYERS.indexOf(layerOf(module));
 
 Deno.test("imports point down the layers", () => {

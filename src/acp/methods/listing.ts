@@ -1,6 +1,6 @@
 /** The list of sessions and their titles. It is newest first, in pages whose cursor names a position in that order and so survives changes. @module */
 import type * as acp from "@agentclientprotocol/sdk/unstable";
-import { checksum } from "../../base/disk.ts";
+import { checksum } from "../../base/text.ts";
 import { oneOf } from "../../base/failure.ts";
 import type { Features } from "../../features/list.ts";
 import type { Stored } from "../../history/catalog.ts";

@@ -2,7 +2,8 @@
 import { chmodSync, constants, cpSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, sep } from "node:path";
-import { checksum, ifExists, listDir, remove, stat, statePath, writeAtomically } from "../../base/disk.ts";
+import { ifExists, listDir, remove, stat, statePath, writeAtomically } from "../../base/disk.ts";
+import { checksum } from "../../base/text.ts";
 import { IN_USE_FILE, NAME, payloadPath, STARTER_VARIABLE } from "../../base/self.ts";
 import { scriptFor, starterName, starterScript } from "../../base/starter.ts";
 

@@ -7,6 +7,7 @@ import { Catalog, type Stored } from "../../history/catalog.ts";
 import { SessionFolders } from "../../history/folders.ts";
 import { lastRecord } from "../../history/records.ts";
 import { readSessionFile, type SessionFile } from "../../history/session_file.ts";
+import { saveCodeSoon } from "../../loader/saving.ts";
 import type { Launch, PiLauncher } from "../../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../../pi/process.ts";
 import { folderKey } from "../../workspace/roots.ts";
@@ -232,6 +233,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
 
   turnEnded(session: Session<F>, ending: Ending): void {
     if (this.#standbyTimer) this.#replenishAfter(0);
+    saveCodeSoon("answered");
     for (const watcher of this.watchers) watcher(session, ending);
   }
 
