@@ -1,4 +1,5 @@
 /** The programs that the benchmark drives: Pier in each dialect, `pi-acp`, and pi with no adapter at all. */
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { lineSplitter } from "../src/base/lines.ts";
 import { DENO_FLAGS } from "../src/base/self.ts";
@@ -9,8 +10,18 @@ import { air, ZED } from "../tests/support/editor.ts";
 import { denoArgs } from "../tests/support/stand_ins/mcp.ts";
 import { ROOT } from "../tests/support/world.ts";
 
-const RIVALS = join(ROOT, "bench", ".rivals");
+/** Inside the project, an extension would find a second pi in our `node_modules`, and load it. */
+const RIVALS = join(homedir(), ".cache", "pier-acp-bench");
 const PI_ACP = "pi-acp@0.0.34";
+const PI_ACPINATOR = "pi-acpinator@0.1.0";
+const PACKAGES = {
+  "pi-subagents": "0.88.1",
+  "pi-mcp-adapter": "2.36.0",
+  "pi-web-access": "0.48.0",
+  "@aliou/pi-processes": "0.12.0",
+  "pi-lens": "3.8.73",
+  "@juicesharp/rpiv-todo": "2.11.0",
+};
 const BUNDLED_PI = [Deno.execPath(), "run", ...DENO_FLAGS, join(PAYLOAD, "app", "pi.js"), "--mode", "rpc"];
 const UNGATED = { PI_ACP_PERMISSION_MODE: "full-access" };
 
@@ -21,26 +32,39 @@ export const DIALECTS = {
   air: air(["diffPatch", "sessionIndex"], { env: UNGATED, unchecked: true }),
 };
 
-/** Installs `pi-acp`, and gives the options that run it on Node 24 with the same pi. */
-export async function piAcp() {
+/** Installs the other adapters, and gives the options that run each with the same pi on Node 24. */
+export async function rivals() {
   const node = await node24();
-  await must("npm", ["install", "--prefix", RIVALS, "--no-audit", "--no-fund", PI_ACP]);
+  await npmInstall(RIVALS, [PI_ACP]);
   const cli = Deno.realPathSync(join(ROOT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js"));
   const pi = join(RIVALS, "run-pi");
   Deno.writeTextFileSync(pi, `#!/bin/sh\nexec ${commandLine([node, cli])} "$@"\n`, { mode: 0o755 });
   // Its update check runs only if it finds `pi` on the PATH.
   const env = {
     PI_ACP_PI_COMMAND: pi,
+    PI_ACPINATOR_PI_BIN: pi,
+    PI_ACPINATOR_APPROVAL: "off",
     PATH: `${dirname(node)}:/usr/bin:/bin`,
     NODE_COMPILE_CACHE: join(RIVALS, "compile-cache"),
   };
-  return {
-    ...ZED,
-    command: [node, join(RIVALS, "node_modules/pi-acp/dist/index.js")],
-    env,
-    unchecked: true,
-    mayWriteStderr: true,
-  };
+  const running = (...command) => ({ ...ZED, command, env, unchecked: true, mayWriteStderr: true });
+  const found = { "pi-acp": running(node, join(RIVALS, "node_modules/pi-acp/dist/index.js")) };
+  if (await must("cargo", ["--version"]).catch(() => false)) {
+    await must("cargo", ["install", "--locked", "--root", RIVALS, PI_ACPINATOR]);
+    found["pi-acpinator"] = running(join(RIVALS, "bin", "pi-acpinator"));
+  } else console.log("\nThere is no cargo, so pi-acpinator is left out.");
+  return found;
+}
+
+/** Installs them, and gives their folders. */
+export async function popularPackages() {
+  const folder = join(RIVALS, "packages");
+  await npmInstall(folder, ["--legacy-peer-deps", ...Object.entries(PACKAGES).map((entry) => entry.join("@"))]);
+  return Object.keys(PACKAGES).map((name) => join(folder, "node_modules", name));
+}
+
+function npmInstall(folder, args) {
+  return must("npm", ["install", "--prefix", folder, "--no-audit", "--no-fund", "--ignore-scripts", ...args]);
 }
 
 async function node24() {

@@ -4,7 +4,7 @@ import { remove } from "../src/base/disk.ts";
 import { assistant, storeSession, user } from "../tests/support/stored.ts";
 import { eventually } from "../tests/support/world.ts";
 import { DIALECTS, PIER } from "./contenders.js";
-import { compare, COMPARED, heading, interleaved, inWorld, pause, pssMb, row, time, verdict } from "./measure.js";
+import { compare, COMPARED, heading, interleaved, inWorld, pause, pssMb, row, stop, time, verdict } from "./measure.js";
 
 export function conversation(turns) {
   return Array.from(
@@ -19,15 +19,16 @@ export function conversation(turns) {
   ).flat();
 }
 
-export async function history(rival) {
-  const all = { rival, v1: DIALECTS.v1, v2: DIALECTS.v2 };
+export async function history(rivals) {
+  const all = { ...rivals, v1: DIALECTS.v1, v2: DIALECTS.v2 };
   const [listed, listedMore] = [await listing(all, 1000), await listing({ v1: PIER }, 10_000, 3)];
   const [loaded, loadedMore] = [await loading(all, 2000), await loading({ v1: PIER }, 20_000, 3)];
   heading("History", ...COMPARED);
   compare("List 1,000 sessions of 20 turns, ms", listed, "cached", 0.1);
+  compare("The same, straight after `initialize`, ms", listed, "atOnce", 0.1);
   compare("The same with no cache, ms", listed, "uncached", 0.5);
   compare("Load 2,000 turns, ms", loaded, "load", 0.5);
-  compare("The same, counted from the adapter's spawn, ms", loaded, "fromSpawn");
+  compare("The same, counted from the adapter's spawn, ms", loaded, "fromSpawn", 0.3);
   compare("List 10,000, against our 1,000, ms", listedMore, "cached", 10, listed.v1.cached);
   compare("The same with no cache, ms", listedMore, "uncached", 10, listed.v1.uncached);
   compare("Load 20,000 turns, against our 2,000, ms", loadedMore, "load", 10, loaded.v1.load);
@@ -40,16 +41,16 @@ function listing(contenders, count, rounds) {
   return inWorld({}, (world) => {
     const items = conversation(20);
     for (let index = 0; index < count; index++) storeSession(world, items, { time: Date.UTC(2026, 0, 1, 0, index) });
-    const list = async (options) => {
+    const list = async (options, pauseMs) => {
       const editor = await world.connect(options);
-      await pause();
+      if (pauseMs !== 0) await pause();
       const ms = await time(async () => (await editor.list({ cwd: world.cwd }))[49].title);
-      await editor.end();
+      await stop(world, editor);
       return ms;
     };
     return interleaved(contenders, async (options) => {
       remove(join(world.home, ".pi-acp", "cache"));
-      return { uncached: await list(options), cached: await list(options) };
+      return { uncached: await list(options), cached: await list(options), atOnce: await list(options, 0) };
     }, rounds);
   });
 }
@@ -58,8 +59,10 @@ function loading(contenders, turns, rounds) {
   return interleaved(contenders, (options) =>
     inWorld({}, async (world) => {
       const id = storeSession(world, conversation(turns));
+      // As for anyone who has used the adapter before.
+      await stop(world, (await world.open(options)).editor);
       const fromSpawn = await time(async () => await (await world.connect(options)).load(id));
-      await world.editors[0].end();
+      await stop(world, world.editors[1]);
       const editor = await world.connect(options);
       await pause();
       const load = await time(() => editor.load(id));

@@ -1,16 +1,18 @@
 /** `deno task bench [part…]` prints the tables of docs/benchmarks.md. */
 import { adapter } from "./adapter.js";
 import { checkpoints } from "./checkpoints.js";
-import { piAcp } from "./contenders.js";
+import { rivals } from "./contenders.js";
 import { features } from "./features.js";
 import { history } from "./history.js";
 import { requests } from "./requests.js";
 import { sandbox } from "./sandbox.js";
+import { start } from "./start.js";
 import { turns } from "./turns.js";
 
 const PARTS = {
-  turns: async () => turns(await piAcp()),
-  history: async () => history(await piAcp()),
+  start: async () => start(await rivals()),
+  turns: async () => turns(await rivals()),
+  history: async () => history(await rivals()),
   features,
   checkpoints,
   sandbox,

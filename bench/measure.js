@@ -1,5 +1,6 @@
 /** Clocks, gauges and the table that they are printed in. Memory and CPU are read from Linux's `/proc`. */
-import { World } from "../tests/support/world.ts";
+import { killTree } from "../src/base/processes.ts";
+import { eventually, World } from "../tests/support/world.ts";
 
 export const ROUNDS = Number(Deno.env.get("BENCH_ROUNDS") ?? 7);
 
@@ -39,7 +40,16 @@ export async function interleaved(contenders, sample, rounds = ROUNDS) {
 export async function inWorld(options, work) {
   await using world = new World(options);
   world.model.keepsRequests = false;
-  return await work(world);
+  const result = await work(world);
+  for (const editor of world.editors) await stop(world, editor);
+  return result;
+}
+
+/** Ends an adapter and all that it started. Not every one exits at the end of its input. */
+export async function stop(world, editor) {
+  editor.end().catch(() => {});
+  await eventually(() => world.processes().length === 0, 2000).catch(() => {});
+  for (const { pid } of world.processes()) killTree(pid);
 }
 
 export function pssMb(pid) {
@@ -70,10 +80,15 @@ export function verdict(value, limit, unit = "") {
   return `≤ ${limit}${unit}: ${value <= limit ? "met" : "**missed**"}`;
 }
 
-export const COMPARED = ["Figure", "Other", "Pier v1", "Pier v2", "v1 ÷ other", "Target"];
+export const COMPARED = ["Figure", "Best other", "Pier v1", "Pier v2", "v1 ÷ other", "Target"];
 
-/** One figure of `interleaved`'s results, against `pi-acp` or another yardstick. */
-export function compare(label, { rival, v1, v2 }, key, limit, yardstick = rival[key]) {
+/** One figure of `interleaved`'s results, against the best of the other adapters or another yardstick. */
+export function compare(label, results, key, limit, yardstick = bestOther(results, key)) {
+  const { v1, v2 } = results;
   const ratio = v1[key] / yardstick;
   row(label, yardstick, v1[key], v2?.[key], ratio.toPrecision(2), limit && verdict(ratio, limit, "×"));
+}
+
+function bestOther(results, key) {
+  return Math.min(...["pi-acp", "pi-acpinator"].map((name) => results[name]?.[key] ?? Infinity));
 }

@@ -1,5 +1,5 @@
-/** Starting up and running turns, beside `pi-acp` and pi alone. */
-import { join } from "node:path";
+/** Running turns, beside the other adapters and pi alone. */
+
 import { calls } from "../tasks/scripted_model.ts";
 import { barePi, DIALECTS } from "./contenders.js";
 import {
@@ -21,61 +21,31 @@ const DELTAS = { text: Array.from({ length: 30_000 }, (_, index) => `w${index} `
 const BUILD =
   'for step in $(seq 100); do seq -f "[$step] compiling module %05g of the sample project, please wait" 52; sleep 0.02; done';
 
-export async function turns(rival) {
+export async function turns(rivals) {
   const results = await interleaved(
-    { rival, v1: DIALECTS.v1, v2: DIALECTS.v2, pi: undefined },
+    { ...rivals, v1: DIALECTS.v1, v2: DIALECTS.v2, pi: undefined },
     (options) => inWorld({}, (world) => options ? throughAdapter(world, options) : alone(world)),
   );
   heading("Turns", ...COMPARED);
-  compare("Spawn to the initialize reply, ms", results, "initialize", 0.33);
-  compare("Spawn to a ready session, ms", results, "ready", 0.5);
-  compare("Spawn to the first token, ms", results, "firstToken", 0.5);
-  compare("The same, against pi alone, ms", results, "firstToken", undefined, results.pi.firstToken);
-  compare("A further session, with one turn, ms", results, "further", 0.2);
+  compare("Spawn to the first token, against pi alone, ms", results, "firstToken", undefined, results.pi.firstToken);
   compare("One short turn, ms", results, "short", 1);
   compare("One short turn, against pi alone, ms", results, "short", undefined, results.pi.short);
-  compare("30,000 deltas, ms", results, "deltas");
+  compare("30,000 deltas, ms", results, "deltas", 0.9);
   compare("30,000 deltas, against pi alone, ms", results, "deltas", 1.1, results.pi.deltas);
-  compare("30,000 deltas, frames", results, "frames", 0.022);
-  compare("Sent for a 330 KB build log, KB", results, "logKb", 0.33);
-  row(
-    "The adapter's own memory (PSS), MB",
-    results.rival.pss,
-    results.v1.pss,
-    results.v2.pss,
-    "",
-    verdict(results.v1.pss, 60),
-  );
-
-  const cold = await interleaved(
-    { v1: DIALECTS.v1 },
-    (options) =>
-      inWorld({}, async (world) => ({
-        ready: await time(() => world.open({ ...options, env: { DENO_DIR: join(world.dir, "empty-cache") } })),
-      })),
-  );
-  compare(
-    "First start ever, to a ready session, against a warm start, ms",
-    { ...cold, rival: results.rival },
-    "ready",
-    1,
-  );
+  const node = results["pi-acp"];
+  compare("30,000 deltas, frames against `pi-acp`", results, "frames", 0.022, node.frames);
+  compare("Sent for a 330 KB build log, against `pi-acp`, KB", results, "logKb", 0.33, node.logKb);
+  row("The adapter's own memory (PSS), MB", "", results.v1.pss, results.v2.pss, "", verdict(results.v1.pss, 60));
 }
 
 async function throughAdapter(world, options) {
   const start = performance.now();
-  const editor = await world.connect(options);
-  const initialize = performance.now() - start;
-  const first = await editor.newSession();
-  const ready = performance.now() - start;
-  const turn = first.prompt("Hi");
-  await first.sees(({ content }) => content?.text === "OK");
+  const thread = await world.open(options);
+  const { editor } = thread;
+  const turn = thread.prompt("Hi");
+  await thread.sees(({ content }) => content?.text === "OK");
   const firstToken = performance.now() - start;
   await turn;
-  await pause();
-
-  let thread;
-  const further = await time(async () => await (thread = await editor.newSession()).prompt("Hi"));
   await pause();
   const short = await medianOf(15, () => time(() => thread.prompt("Hi")));
 
@@ -89,10 +59,7 @@ async function throughAdapter(world, options) {
   editor.frames.length = editor.bytes = 0;
   await thread.prompt("Build");
   return {
-    initialize,
-    ready,
     firstToken,
-    further,
     short,
     deltas,
     frames,

@@ -138,14 +138,26 @@ function stagePi(): void {
 /** The modules stay too, for workers and for extensions that run pi on Node. */
 async function stagePiScripts(): Promise<void> {
   const chunks = listDir(join(PI_BUNDLE, "chunks")).map(({ name }) => `chunks/${name}`);
-  await Promise.all(
-    ["index.js", ...chunks.filter((path) => !path.endsWith("-worker.js"))].map(async (path) =>
-      write(
-        `pi/dist/bundle/${path.replace(/\.js$/, ".cjs")}`,
-        await scriptOf(Deno.readTextFileSync(join(PI_BUNDLE, path))),
-      )
-    ),
-  );
+  const modules = ["index.js", ...chunks.filter((path) => !path.endsWith("-worker.js"))];
+  await Promise.all(modules.map(async (path) => {
+    const isImporter = path.startsWith("chunks/jiti-static-loader-");
+    const script = await (isImporter ? importerScript() : scriptOf(Deno.readTextFileSync(join(PI_BUNDLE, path))));
+    write(`pi/dist/bundle/${path.replace(/\.js$/, ".cjs")}`, script);
+  }));
+}
+
+/** Our code must lie in `app` to find the payload. */
+async function importerScript(): Promise<string> {
+  const entryPoints = ["src/pi/extensions/importer.ts"];
+  const { outputFiles } = await esbuild.build({
+    ...AS_SCRIPT,
+    absWorkingDir: ROOT,
+    entryPoints,
+    bundle: true,
+    write: false,
+  });
+  write("app/importer.cjs", wrapped(outputFiles[0].text));
+  return wrapped('module.exports = require("../../../../app/importer.js");');
 }
 
 /** A module that gives what a file of pi's bundle exports: the running pi's, in a process of ours. */

@@ -40,6 +40,12 @@ export function tryStat(path: string): Deno.FileInfo | undefined {
   return unlessThrown(() => Deno.statSync(path));
 }
 
+/** A text that differs once the file, or the one that it links to, has changed. */
+export function stampAt(path: string): string {
+  const info = tryStat(path);
+  return info ? `${info.size} ${info.mtime?.getTime()} ${info.ino}` : "";
+}
+
 export function tryListDir(path: string): Deno.DirEntry[] {
   return unlessThrown(() => listDir(path)) ?? [];
 }

@@ -89,8 +89,8 @@ export interface AdapterCalls {
 
 /** What the adapter asks of the extension. */
 export interface PiCalls {
-  /** Tells a standby pi what to become. */
-  launch(params: { cwd: string; args: string[] }): void;
+  /** Tells a standby pi what to become. It refuses if what it has imported is out of date. */
+  launch(params: { cwd: string; args: string[] }): boolean;
   describe(): Description;
   configure(loadout: Loadout): void;
   /** The text that an edit would leave, by pi's own matching rules. */
@@ -126,6 +126,12 @@ export interface PiCalls {
   providers(): ProviderInfo[];
   routeProviders(routes: ProviderRoute[]): void;
   logout(params: { provider: string }): void;
+}
+
+/** The extensions for a standby to import, and the folder of the session that it is likely to get. */
+export interface Ahead {
+  cwd: string;
+  extensions: string[];
 }
 
 /** The editor's text of a file, or else why pi should read the disk: `conflict` if the editor has other text. */
@@ -245,6 +251,8 @@ export interface Description {
   commands: SlashCommandInfo[];
   trust: "trusted" | "untrusted" | "undecided";
   resources: { extensions: string[]; skills: string[]; prompts: string[]; contextFiles: string[] };
+  /** The extensions that every project has. */
+  globalExtensions: string[];
   /** pi's own folder, with its docs and changelog. */
   packageDir: string;
   quietStartup: boolean;

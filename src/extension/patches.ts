@@ -111,6 +111,12 @@ export function guardSessionFiles(): void {
   });
 }
 
+/** Given `--session-id`, pi first opens every session of the folder to look for it. The adapter names only new ones so. */
+export function skipSessionSearch(): void {
+  const { findById } = SessionManager;
+  SessionManager.findById = () => void (SessionManager.findById = findById);
+}
+
 function privately<T>(create: () => T): T {
   const umask = process.umask(0o077);
   try {

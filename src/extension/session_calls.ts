@@ -1,4 +1,5 @@
 /** The things that the adapter needs from pi's session and that pi's RPC has no command for. @module */
+import { isAbsolute } from "node:path";
 import type { Api, Model } from "@earendil-works/pi-ai";
 import {
   estimateTokens,
@@ -93,6 +94,8 @@ function describe(state: State): Description {
     providerName: modelRuntime.getProvider(provider)?.name ?? provider,
     enabled: enabled.size === 0 || enabled.has(`${provider}/${id}`),
   });
+  const extensions = resourceLoader.getExtensions().extensions
+    .filter(({ hidden, path }) => !hidden && !path.endsWith("pier-extension.ts"));
   return {
     version: VERSION,
     sessionId: session.sessionId,
@@ -106,13 +109,14 @@ function describe(state: State): Description {
     commands: pi.getCommands(),
     trust: trustOf(state),
     resources: {
-      extensions: resourceLoader.getExtensions().extensions
-        .filter((extension) => !extension.hidden && !extension.path.endsWith("pier-extension.ts"))
-        .map((extension) => extension.path),
+      extensions: extensions.map(({ path }) => path),
       skills: resourceLoader.getSkills().skills.map((skill) => skill.filePath),
       prompts: resourceLoader.getPrompts().prompts.map((prompt) => prompt.filePath),
       contextFiles: resourceLoader.getAgentsFiles().agentsFiles.map((file) => file.path),
     },
+    globalExtensions: extensions.filter(({ sourceInfo }) => sourceInfo.scope === "user").map(({ path }) => path).filter(
+      isAbsolute,
+    ),
     shell: backgroundShell(state),
     packageDir: getPackageDir(),
     quietStartup: Boolean(session.settingsManager.getQuietStartup()),

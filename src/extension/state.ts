@@ -2,6 +2,7 @@
 import type { AgentSession, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Description, Loadout } from "../channel/protocol.ts";
 import { type Channel, openChannel } from "./channel.ts";
+import { joinDeltas } from "./deltas.ts";
 import { shareDrawings } from "./drawings.ts";
 import { withholdSubstitute } from "./models/model_choice.ts";
 import { fitSmallWindows } from "./models/small_windows.ts";
@@ -40,6 +41,7 @@ export function attachState(pi: ExtensionAPI): State {
         created.session = session;
         created.channel.ui = ui;
         created.withheld = withholdSubstitute(session);
+        joinDeltas(session);
         fitSmallWindows(session);
         showWaits(session, created.channel);
         shareDrawings(session, ui, created.channel);

@@ -25,13 +25,17 @@ interface Compiled {
 const compiled: Map<string, Compiled> = Object(globalThis)[Symbol.for("pier-acp.compiled")] ??= new Map();
 
 export function compile(source: string, filename: string, sourceSum: number = crc32(source)): Script {
-  const path = `${codeFolder()}/${checksum(filename)}`;
+  const path = pathFor(filename);
   const { stage = 0, code } = unlessThrown(() => read(path, sourceSum)) ?? {};
   const { Script, constants } = process.getBuiltinModule("node:vm");
   const importModuleDynamically = constants.USE_MAIN_CONTEXT_DEFAULT_LOADER;
   const script = new Script(source, { filename, cachedData: code, importModuleDynamically });
   compiled.set(path, { script, path, sourceSum, stage: script.cachedDataRejected ? 0 : stage });
   return script;
+}
+
+export function wasCompiled(filename: string): boolean {
+  return unlessThrown(() => Deno.statSync(pathFor(filename))) !== undefined;
 }
 
 /** Yields between scripts, so that the caller can get on with other work. */
@@ -43,7 +47,11 @@ export function* saveCode(stage: number): Generator<void> {
   }
 }
 
-export function crc32(data: string | Uint8Array): number {
+function pathFor(filename: string): string {
+  return `${codeFolder()}/${checksum(filename)}`;
+}
+
+function crc32(data: string | Uint8Array): number {
   return process.getBuiltinModule("node:zlib").crc32(data);
 }
 

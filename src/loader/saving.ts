@@ -6,7 +6,7 @@ import { unlessThrown } from "../base/failure.ts";
 import { saveCode, STAGES } from "./code_cache.ts";
 
 const IDLE_MS = 250;
-/** What is still in use is then compiled once more. */
+
 const KEPT_MS = 30 * 24 * 3600_000;
 
 let reached: number = STAGES.started;
@@ -35,6 +35,7 @@ export function putSavingOff(): void {
 
 function prune(): void {
   for (const path of tryListDir(codeFolder()).map(({ name }) => join(codeFolder(), name))) {
-    if (Date.now() - Number(tryStat(path)?.mtime) > KEPT_MS) unlessThrown(() => remove(path));
+    const { atime, mtime } = tryStat(path) ?? {};
+    if (Date.now() - Math.max(Number(atime), Number(mtime)) > KEPT_MS) unlessThrown(() => remove(path));
   }
 }

@@ -2,6 +2,7 @@
 import { piEnvironment, userEnvironment } from "../base/environment.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { selfCommand, STANDBY_FLAG } from "../base/self.ts";
+import type { Ahead } from "../channel/protocol.ts";
 
 /**
  * pi leads a process group, so that we can end its children with it, and so that it survives to end ours.
@@ -10,8 +11,8 @@ import { selfCommand, STANDBY_FLAG } from "../base/self.ts";
 const detached = Deno.build.os !== "windows";
 const PIPED = { stdin: "piped", stdout: "piped", stderr: "piped", clearEnv: true, detached } as const;
 
-export function spawnStandby(): Deno.ChildProcess {
-  const [file, ...args] = selfCommand([STANDBY_FLAG]);
+export function spawnStandby(ahead?: Ahead): Deno.ChildProcess {
+  const [file, ...args] = selfCommand([STANDBY_FLAG, ...ahead ? [JSON.stringify(ahead)] : []]);
   // The adapter's own folder may be deleted while it runs.
   return new Deno.Command(file, { ...PIPED, args, env: piEnvironment(), cwd: import.meta.dirname }).spawn();
 }

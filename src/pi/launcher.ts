@@ -4,6 +4,7 @@ import { ignore, within } from "../base/async.ts";
 import { Failure } from "../base/failure.ts";
 import { killTree } from "../base/processes.ts";
 import { payloadPath } from "../base/self.ts";
+import type { Ahead } from "../channel/protocol.ts";
 import { spawnOtherPi, spawnStandby } from "./child.ts";
 import { type PiListener, PiProcess } from "./process.ts";
 
@@ -12,6 +13,8 @@ export const BUNDLED_PI: string = config.imports["@earendil-works/pi-coding-agen
 export const OLDEST_PI = "1.8.0";
 
 const STANDBY_LIFE_MS = 5 * 60_000;
+/** An extension can keep a standby busy as it is imported. */
+const AHEAD_WAIT_MS = 20_000;
 const VERSION_WAIT_MS = 20_000;
 
 export interface Launch {
@@ -21,7 +24,7 @@ export interface Launch {
 
 export class PiLauncher {
   readonly #command?: string;
-  #standby?: { child: Deno.ChildProcess; expiry: ReturnType<typeof setTimeout> };
+  #standby?: { child: Deno.ChildProcess; ahead?: Ahead; expiry: ReturnType<typeof setTimeout> };
   #versionChecked?: Promise<void>;
   readonly #standbyLifeMs: number;
   #closed = false;
@@ -34,8 +37,8 @@ export class PiLauncher {
   }
 
   /** Starts a standby unless one is waiting. Call it when no user is waiting for the processor. */
-  replenish(): void {
-    if (!this.#standby && !this.#command && !this.#closed) this.#keep(spawnStandby());
+  replenish(ahead?: Ahead): void {
+    if (!this.#standby && !this.#command && !this.#closed) this.#keep(spawnStandby(ahead), ahead);
   }
 
   async launch({ cwd, args }: Launch, listener: PiListener): Promise<PiProcess> {
@@ -50,9 +53,13 @@ export class PiLauncher {
       pi.requireExtension();
       return pi;
     }
+    const ahead = this.#standby?.ahead;
+    if (ahead && ahead.cwd !== cwd) this.#dismiss();
     const pi = new PiProcess(this.#take() ?? spawnStandby(), listener);
-    pi.extension.notify("launch", { cwd, args: rpc });
-    return pi;
+    const launching = pi.extension.call("launch", { cwd, args: rpc }).catch(() => false);
+    if (ahead?.cwd !== cwd || await within(AHEAD_WAIT_MS, launching)) return pi;
+    void pi.kill(new Failure("pi_died", "The standby was out of date"));
+    return await this.launch({ cwd, args }, listener);
   }
 
   close(): void {
@@ -60,8 +67,8 @@ export class PiLauncher {
     this.#dismiss();
   }
 
-  #keep(child: Deno.ChildProcess): void {
-    this.#standby = { child, expiry: setTimeout(() => this.#dismiss(), this.#standbyLifeMs) };
+  #keep(child: Deno.ChildProcess, ahead?: Ahead): void {
+    this.#standby = { child, ahead, expiry: setTimeout(() => this.#dismiss(), this.#standbyLifeMs) };
     void child.status.then(() => this.#standby?.child === child && this.#dismiss());
   }
 
@@ -75,7 +82,7 @@ export class PiLauncher {
   #dismiss(): void {
     const child = this.#take();
     if (!child) return;
-    // It exits at the end of its stdin. A kill could cut short the write of Deno's code cache.
+    // It exits at the end of its stdin. A kill could cut short the write of the code cache.
     for (const ending of [child.stdin.close(), child.stdout.cancel(), child.stderr.cancel()]) ending.catch(ignore);
   }
 }

@@ -26,6 +26,7 @@ import { Choices } from "./pi/choices.ts";
 import { Conversation } from "./pi/conversation.ts";
 import { Journal } from "./pi/journal.ts";
 import { PiLink } from "./pi/link.ts";
+import { Memory } from "./pi/memory.ts";
 import { piListener } from "./pi/listener.ts";
 import type { SessionSettings, Setup } from "./setup.ts";
 import { Shell } from "./shell.ts";
@@ -50,6 +51,7 @@ export interface SessionHost<F extends FeatureSet> {
   readonly children: Map<string, Session<F>>;
   createFeatures(context: SessionContext, parent?: F): F;
   launch(launch: Launch, listener: PiListener): Promise<PiProcess>;
+  piStarted(session: Session<F>): void;
   readonly leases: Leases;
   isOpen(id: string): boolean;
   touch(session: Session<F>): void;
@@ -99,7 +101,10 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
   readonly features: F;
   /** The features, in the order that their hooks run. */
   readonly hooks: Feature[];
+  /** Settles once the first pi has started or failed to, which may be after the editor has the session. */
+  started: Promise<void> = Promise.resolve();
   readonly #host: SessionHost<F>;
+  #memory?: Memory;
   #launchArgs: string[] = [];
   #shownCommands?: string;
   #closing?: Promise<void>;
@@ -118,8 +123,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
       listener: piListener(this),
       launch: (launch, listener) => host.launch(launch, listener),
       plan: () => ({
-        cwd: this.workplace.piFolder(),
-        args: [...host.settings.piArgs, ...this.#launchArgs],
+        ...this.#launch(),
         folder: child?.folder ?? host.folders.forProject(this.workplace.project),
       }),
       claim: () => this.#claim(),
@@ -169,23 +173,37 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     return this.#closing !== undefined;
   }
 
+  /**
+   * Starts the first pi, and then runs `settle`. If pi has described itself before, this waits for neither, and a failure
+   * shows again at the first prompt.
+   */
+  async open(settle: () => Promise<void>): Promise<void> {
+    await this.#applySetup(this.workplace.setup);
+    const memory = this.#memory = new Memory(this.#launch(), this.folders, this.settings.piCommand);
+    const recalled = memory.recall();
+    if (recalled) this.pi.assume(recalled);
+    const isKnown = this.choices.model !== undefined;
+    const starting = this.pi.get().then(settle).catch((error) => {
+      if (!this.closed) memory.forget();
+      this.#memory = undefined;
+      throw error;
+    });
+    if (isKnown) this.started = starting.catch(ignore);
+    else await starting;
+  }
+
   /** Applies the editor's set-up and makes sure of a pi that fits it. If that fails, the old set-up stays. */
   async setUp({ setup = this.workplace.setup, restart }: { setup?: Setup; restart?: boolean } = {}): Promise<void> {
+    await this.started;
     const { workplace, pi } = this;
     const before = { setup: workplace.setup, args: this.#launchArgs, cwd: workplace.roots.cwd };
-    const apply = async (setup: Setup): Promise<void> => {
-      workplace.update(setup);
-      const needs = await Promise.all(this.hooks.map((feature) => feature.setUp?.()));
-      this.#launchArgs = needs.flatMap((need) => need?.args ?? []);
-      if (!pi.file) workplace.settle(needs.some((need) => need?.scratch));
-    };
     try {
-      await apply(setup);
+      await this.#applySetup(setup);
       const differs = restart || String(this.#launchArgs) !== String(before.args) || workplace.roots.cwd !== before.cwd;
       await (differs && pi.running ? pi.restart() : pi.get());
       await this.conversation.sync();
     } catch (error) {
-      if (pi.running) await apply(before.setup).catch(ignore);
+      if (pi.running) await this.#applySetup(before.setup).catch(ignore);
       this.#launchArgs = before.args;
       throw error;
     }
@@ -196,7 +214,9 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     if (this.closed) return;
     this.out.release("unannounced");
     this.repeatCommands();
-    for (const feature of this.hooks) feature.opened?.();
+    void this.started.then(() => {
+      for (const feature of this.hooks) if (!this.closed) feature.opened?.();
+    });
   }
 
   repeatCommands(): void {
@@ -313,6 +333,17 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     await Promise.all(closings.map((closing) => closing.catch(logFailure("close a feature"))));
   }
 
+  async #applySetup(setup: Setup): Promise<void> {
+    this.workplace.update(setup);
+    const needs = await Promise.all(this.hooks.map((feature) => feature.setUp?.()));
+    this.#launchArgs = needs.flatMap((need) => need?.args ?? []);
+    if (!this.pi.file) this.workplace.settle(needs.some((need) => need?.scratch));
+  }
+
+  #launch(): Launch {
+    return { cwd: this.workplace.piFolder(), args: [...this.settings.piArgs, ...this.#launchArgs] };
+  }
+
   async #replayCall(card: Card, file: SessionFile, show: (event: SessionEvent) => void): Promise<void> {
     for (const feature of this.hooks) if (feature.replay) await feature.replay(card, file, show);
   }
@@ -343,11 +374,15 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     for (const feature of this.hooks) feature.restore?.(file);
   }
 
-  async #piStarted(pi: PiProcess, previous: Description | undefined): Promise<void> {
-    if (previous) this.choices.inherit(previous);
+  async #piStarted(pi: PiProcess, previous: Description): Promise<void> {
+    this.#memory?.keep(this.pi.info, { isNew: !this.pi.file });
+    this.#memory = undefined;
+    this.#host.piStarted(this);
+    // A prompt goes to the model that its writer saw, also if that was only pi's last description.
+    if (previous.version || this.turns.current) this.choices.inherit(previous);
     await this.conversation.sync();
     for (const feature of this.hooks) await feature.piStarted?.(pi);
-    this.#showCommands();
+    this.#showChoicesAndCommands();
   }
 
   async #showAppended(ids: Set<string>): Promise<void> {

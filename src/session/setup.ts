@@ -34,4 +34,5 @@ export interface SessionSettings {
   /** In minutes; `Infinity` for never. */
   idleSleep: number;
   piArgs: string[];
+  piCommand?: string;
 }

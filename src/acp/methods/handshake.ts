@@ -1,4 +1,5 @@
-/** The answer to `initialize`. Invariant: it imports no SDK and no session code, so a v1 editor need not wait for them. @module */
+/** The answer to `initialize`. Invariant: it imports no SDK and no session code, so an editor need not wait for them. @module */
+import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { NAME, VERSION } from "../../base/self.ts";
 import { MAX_INPUT_BYTES } from "../../session/limits.ts";
@@ -7,7 +8,7 @@ import type { Json } from "../wire/meta.ts";
 import { loginMethods } from "./login_methods.ts";
 
 export const AGENT_INFO = { name: NAME, title: "Pier", version: VERSION };
-export const SESSION_CAPABILITIES = {
+const SESSION_CAPABILITIES = {
   delete: {},
   additionalDirectories: {},
   systemPrompt: {},
@@ -34,8 +35,28 @@ export function v1Handshake(profile: Profile): acp.InitializeResponse {
   };
 }
 
+export function v2Handshake(profile: Profile): v2.InitializeResponse {
+  return {
+    protocolVersion: 2,
+    info: AGENT_INFO,
+    capabilities: {
+      session: {
+        prompt: { image: {}, embeddedContext: {}, skill: {} },
+        mcp: { stdio: {}, http: {}, acp: {} },
+        ...SESSION_CAPABILITIES,
+      },
+      auth: { status: {}, _meta: { authStatus: {} } },
+      providers: {},
+    },
+    authMethods: loginMethods(profile).map(({ id, ...rest }) =>
+      ({ type: "agent", ...rest, methodId: id }) as v2.AuthMethod
+    ),
+    _meta: extensionsMeta(profile),
+  };
+}
+
 /** Advertises the methods that ACP does not define. */
-export function extensionsMeta(profile: Profile): Json {
+function extensionsMeta(profile: Profile): Json {
   const input = { supported: true, controlMethod: "_terminal/input", encoding: "utf8", maxBytes: MAX_INPUT_BYTES };
   return {
     steering: { supported: true },

@@ -3,24 +3,13 @@ import * as acp from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type { Stream } from "@agentclientprotocol/sdk/unstable";
 import { onAbort } from "../../base/async.ts";
 import type { Adapter } from "../adapter.ts";
-import { type Profile, v2Profile } from "../profile.ts";
+import { v2Profile } from "../profile.ts";
 import { type V2Update, V2View } from "../render/v2_view.ts";
 import type { View } from "../render/view.ts";
 import { invalid } from "../wire/errors.ts";
-import { AGENT_INFO, extensionsMeta, SESSION_CAPABILITIES } from "./handshake.ts";
-import { loginMethods } from "./login_methods.ts";
+import { AGENT_INFO, v2Handshake } from "./handshake.ts";
 import { addSharedMethods } from "./shared.ts";
 import { v1App } from "./v1.ts";
-
-const CAPABILITIES: acp.AgentCapabilities = {
-  session: {
-    prompt: { image: {}, embeddedContext: {}, skill: {} },
-    mcp: { stdio: {}, http: {}, acp: {} },
-    ...SESSION_CAPABILITIES,
-  },
-  auth: { status: {}, _meta: { authStatus: {} } },
-  providers: {},
-};
 
 export function connectBoth(adapter: Adapter, stream: Stream): void {
   acp.agentProtocolRouter().withV1(v1App(adapter)).withV2(v2App(adapter)).connect(stream);
@@ -30,14 +19,7 @@ function v2App(adapter: Adapter): acp.AgentApp {
   const app = adapter.guard(acp.agent({ name: AGENT_INFO.name }));
 
   app.onRequest("initialize", ({ params, client }) => {
-    const profile = adapter.initialize(v2Profile(params), client, V2View);
-    return {
-      protocolVersion: 2,
-      info: AGENT_INFO,
-      capabilities: CAPABILITIES,
-      authMethods: authMethods(profile),
-      _meta: extensionsMeta(profile),
-    };
+    return v2Handshake(adapter.initialize(v2Profile(params), client, V2View));
   });
   app.onRequest("auth/login", ({ params }) => adapter.auth.logIn(params.methodId));
   app.onRequest("auth/logout", () => adapter.auth.logOut());
@@ -82,8 +64,4 @@ async function prompt(adapter: Adapter, params: acp.PromptRequest, signal: Abort
 function cancel({ host }: Adapter, sessionId: string, id: string): Record<string, never> {
   if (host.getAny(sessionId).cancelCall(id)) return {};
   throw invalid(`Cannot cancel "${id}" as it is not running, or cannot be cancelled alone`);
-}
-
-function authMethods(profile: Profile): acp.AuthMethod[] {
-  return loginMethods(profile).map(({ id, ...rest }) => ({ type: "agent", ...rest, methodId: id }) as acp.AuthMethod);
 }

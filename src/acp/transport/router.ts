@@ -1,10 +1,11 @@
 /** Passes the editor's messages to the app of the version that it asks for. Only that version's code is loaded. @module */
+import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type { AnyMessage, InitializeRequest, Stream } from "@agentclientprotocol/sdk/unstable";
 import type { Features } from "../../features/list.ts";
 import type { Runtime } from "../../session/host/host.ts";
 import { Adapter } from "../adapter.ts";
-import { v1Handshake } from "../methods/handshake.ts";
-import { v1Profile } from "../profile.ts";
+import { v1Handshake, v2Handshake } from "../methods/handshake.ts";
+import { type Profile, v1Profile, v2Profile } from "../profile.ts";
 import { objectAt } from "../wire/meta.ts";
 import type { OpeningHold } from "./opening_hold.ts";
 import type { Outbox } from "./outbox.ts";
@@ -29,18 +30,19 @@ export class Router {
 
   async deliver(message: Incoming): Promise<void> {
     const initializes = message?.method === "initialize";
-    const asksForV1 = initializes && message?.params?.protocolVersion === 1 && message.jsonrpc === "2.0" &&
-      /^(string|number)$/.test(typeof message.id);
-    if (!this.#input && message && asksForV1) {
-      const { clientCapabilities: offered, clientInfo } = message.params as InitializeRequest;
-      const profile = v1Profile({ protocolVersion: 1, clientCapabilities: objectAt(offered) ?? {}, clientInfo });
-      this.outbox.send({ jsonrpc: "2.0", id: message.id, result: v1Handshake(profile) });
+    const profile = initializes ? plainProfile(message) : undefined;
+    const isFirst = !this.#input;
+    if (isFirst && profile) {
+      const result = profile.version === 1 ? v1Handshake(profile) : v2Handshake(profile);
+      this.outbox.send({ jsonrpc: "2.0", id: message?.id, result });
       if (profile.freezesWhileOpening) this.#hold = this.outbox.holdWhileOpening();
       await this.outbox.flush();
+      message = { ...message, id: ANSWERED };
+    }
+    if (isFirst && profile?.version === 1) {
       const [adapter, { v1App }] = await Promise.all([this.#loadAdapter(), import("../methods/v1.ts")]);
       v1App(adapter).connect(this.#open());
-      message = { ...message, id: ANSWERED };
-    } else if (!this.#hasBothVersions && (!this.#input || (this.#negotiating && initializes && !asksForV1))) {
+    } else if (!this.#hasBothVersions && (isFirst || (this.#negotiating && initializes && profile?.version !== 1))) {
       this.#hasBothVersions = true;
       const [adapter, { connectBoth }] = await Promise.all([this.#loadAdapter(), import("../methods/v2.ts")]);
       await new Promise(setImmediate);
@@ -79,4 +81,17 @@ export class Router {
       writable: new WritableStream({ write: (message) => this.#send(message) }),
     };
   }
+}
+
+/** The profile of an `initialize` that is so plainly valid that the SDK need not check it first. */
+function plainProfile(message: Incoming): Profile | undefined {
+  if (message?.jsonrpc !== "2.0" || !/^(string|number)$/.test(typeof message.id)) return undefined;
+  if (message.params?.protocolVersion === 1) {
+    const { clientCapabilities, clientInfo } = message.params as InitializeRequest;
+    return v1Profile({ protocolVersion: 1, clientCapabilities: objectAt(clientCapabilities) ?? {}, clientInfo });
+  }
+  if (message.params?.protocolVersion !== 2) return undefined;
+  const { capabilities, info } = message.params as v2.InitializeRequest;
+  const isNamed = typeof info?.name === "string" && typeof info.version === "string";
+  return isNamed ? v2Profile({ protocolVersion: 2, capabilities: objectAt(capabilities) ?? {}, info }) : undefined;
 }

@@ -22,6 +22,7 @@ import type { SessionSettings, Setup } from "../setup.ts";
 import { Leases } from "./leases.ts";
 import { Providers } from "./providers.ts";
 import { Sleep } from "./sleep.ts";
+import { Standbys } from "./standbys.ts";
 
 export interface Runtime<F> {
   settings: SessionSettings;
@@ -30,8 +31,6 @@ export interface Runtime<F> {
 }
 
 const MAX_SESSIONS = 200;
-/** An editor that has opened a session often prompts at once, and a starting standby would slow that down. */
-const STANDBY_DELAY_MS = { idle: 40, busy: 1000 };
 
 export class Host<F extends FeatureSet> implements SessionHost<F> {
   readonly settings: SessionSettings;
@@ -45,17 +44,20 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   readonly watchers = new Set<(session: SessionHandle<F>, ending?: Ending) => void>();
   readonly leases: Leases;
   readonly sandbox: Sandbox;
-  readonly #launcher: PiLauncher;
+  readonly #standbys: Standbys;
   readonly #open = new Map<string, Session<F>>();
   readonly #opening = new Set<Session<F>>();
   readonly #lanes = new Map<string, Lane>();
   readonly #sleep: Sleep;
-  #standbyTimer?: ReturnType<typeof setTimeout>;
 
   constructor({ settings, launcher, createFeatures }: Runtime<F>, readonly editor: Editor) {
     this.settings = settings;
     this.createFeatures = createFeatures;
-    this.#launcher = launcher;
+    this.#standbys = new Standbys(
+      launcher,
+      settings.piArgs,
+      () => this.#opening.size > 0 || this.open.some(({ turns }) => !turns.idle),
+    );
     this.sandbox = new Sandbox(settings.sandbox);
     this.leases = new Leases(editor, async (id) => await this.#find(id)?.handOver());
     this.folders = new SessionFolders(settings.piArgs);
@@ -122,15 +124,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
 
   async create(setup: Setup, signal: AbortSignal): Promise<SessionHandle<F>> {
     return await this.#admit({ setup }, signal, async (session) => {
-      await session.setUp();
-      const { modelsProblem } = session.pi.info;
-      if (!await session.choices.fallBack()) {
-        if (session.choices.localProblem) throw session.choices.localProblem;
-        throw modelsProblem
-          ? new Failure("refused", `Cannot start a session as pi has no model: ${modelsProblem}`)
-          : new Failure("auth", "Cannot start a session as no model has a credential");
-      }
-      if (modelsProblem) session.out.notify("warning", "Some of pi's models did not load", modelsProblem);
+      await session.open(() => settleNew(session));
       await this.leases.take(session.id);
     });
   }
@@ -152,11 +146,10 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
       const own = this.#inFolder(stored.cwd, setup, file);
       return await this.#admit({ setup: own, file }, signal, async (session) => {
         // pi starts while the editor reads.
-        const starting = session.setUp();
+        const starting = session.open(async () => void await session.choices.fallBack());
         starting.catch(ignore);
         if (beforeReplay) await new Promise(setImmediate).then(beforeReplay).then(() => session.replay(file));
         await starting;
-        await session.choices.fallBack();
         if (own.elsewhere) {
           session.out.notify("warning", `This thread belongs to ${own.cwd}, and goes on working there`);
         }
@@ -186,8 +179,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   }
 
   async closeAll(): Promise<void> {
-    clearTimeout(this.#standbyTimer);
-    this.#launcher.close();
+    this.#standbys.close();
     await Promise.allSettled([
       ...this.#open.keys().map((id) => this.close(id)),
       ...this.#opening.values().map((session) => session.close()),
@@ -201,14 +193,12 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
     return lane.run(job).finally(() => lane.idle && this.#lanes.get(id) === lane && this.#lanes.delete(id));
   }
 
-  async launch(launch: Launch, listener: PiListener): Promise<PiProcess> {
-    clearTimeout(this.#standbyTimer);
-    const pi = await this.#launcher.launch(launch, listener);
-    pi.listening.then(
-      () => this.#replenishAfter(STANDBY_DELAY_MS.idle),
-      () => this.#replenishAfter(STANDBY_DELAY_MS.busy),
-    );
-    return pi;
+  launch(launch: Launch, listener: PiListener): Promise<PiProcess> {
+    return this.#standbys.launch(launch, listener);
+  }
+
+  piStarted({ id, pi, workplace }: Session<F>): void {
+    this.#standbys.sessionStarted(id, { cwd: workplace.piFolder(), extensions: pi.info.globalExtensions });
   }
 
   /** Asks a pi of no session, which has just read the credentials. */
@@ -222,6 +212,7 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
       return await ask(pi);
     } finally {
       void pi.stop();
+      this.#standbys.probed();
     }
   }
 
@@ -232,19 +223,9 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   }
 
   turnEnded(session: Session<F>, ending: Ending): void {
-    if (this.#standbyTimer) this.#replenishAfter(0);
+    this.#standbys.turnEnded();
     saveCodeSoon("answered");
     for (const watcher of this.watchers) watcher(session, ending);
-  }
-
-  #replenishAfter(ms: number): void {
-    clearTimeout(this.#standbyTimer);
-    this.#standbyTimer = setTimeout(() => {
-      this.#standbyTimer = undefined;
-      const busy = this.#opening.size > 0 || this.open.some((session) => !session.turns.idle);
-      if (busy && ms < STANDBY_DELAY_MS.busy) this.#replenishAfter(STANDBY_DELAY_MS.busy);
-      else this.#launcher.replenish();
-    }, ms);
   }
 
   async #admit(
@@ -266,6 +247,8 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
         await this.closeNow(session.id);
         throw new Failure("cancelled", "The request was cancelled");
       }
+      // A rename or an archive needs the file that pi names.
+      void this.inOrder(session.id, () => session.started);
       this.touch(session);
       return session;
     } catch (error) {
@@ -307,4 +290,15 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
     const remedy = "fork it to work elsewhere";
     throw new Failure("invalid", `Cannot open the session in "${setup.cwd}" as it belongs to "${cwd}": ${remedy}`);
   }
+}
+
+async function settleNew({ choices, out, pi }: Pick<SessionContext, "choices" | "out" | "pi">): Promise<void> {
+  const { modelsProblem } = pi.info;
+  if (!await choices.fallBack()) {
+    if (choices.localProblem) throw choices.localProblem;
+    throw modelsProblem
+      ? new Failure("refused", `Cannot start a session as pi has no model: ${modelsProblem}`)
+      : new Failure("auth", "Cannot start a session as no model has a credential");
+  }
+  if (modelsProblem) out.notify("warning", "Some of pi's models did not load", modelsProblem);
 }

@@ -90,12 +90,9 @@ export class Choices {
   restore({ entries, branch }: SessionFile, { mayLoosen }: { mayLoosen: boolean }): void {
     const stored = lastRecord("mode", entries)?.mode;
     if (isMode(stored) && this.#unsavedModes === 0) this.#enter(mayLoosen ? stored : stricter(stored, this.mode));
-    const model = branch.findLast((entry) => entry.type === "model_change");
+
     const level = branch.findLast((entry) => entry.type === "thinking_level_change")?.thinkingLevel;
-    this.inherit({
-      model: model && { provider: model.provider, id: model.modelId },
-      thinkingLevel: level as ModelThinkingLevel | undefined,
-    });
+    this.inherit({ model: storedModel(branch), thinkingLevel: level as ModelThinkingLevel | undefined });
   }
 
   setMode(value: unknown): void {
@@ -285,6 +282,16 @@ export class Choices {
     const level = this.#pending.thinking ?? this.parts.pi.info.thinkingLevel;
     return this.model ? clampThinkingLevel(this.model as unknown as Model<Api>, level) : level;
   }
+}
+
+function storedModel(branch: SessionFile["branch"]): ModelRef | undefined {
+  const chosen = branch.findLast((entry) => entry.type === "model_change");
+  if (chosen) return { provider: chosen.provider, id: chosen.modelId };
+  const messages = branch.flatMap((entry) => entry.type === "message" ? [entry.message] : []);
+  const answer = messages.findLast((message) => message.role === "assistant");
+  return answer?.provider && answer.provider !== "unknown"
+    ? { provider: answer.provider, id: answer.model }
+    : undefined;
 }
 
 function serverFailure({ message, needsKey }: ServerProblem): Failure {

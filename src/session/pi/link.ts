@@ -10,6 +10,7 @@ import type { toEntry } from "../../history/records.ts";
 import { appendEntries, readEntries, writeSession } from "../../history/session_file.ts";
 import type { Launch } from "../../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../../pi/process.ts";
+import type { Recalled } from "./memory.ts";
 
 /** pi may have packages to install before it starts. */
 const START_LIMIT_MS = 180_000;
@@ -22,6 +23,7 @@ const NOT_STARTED: Description = {
   commands: [],
   trust: "untrusted",
   resources: { extensions: [], skills: [], prompts: [], contextFiles: [] },
+  globalExtensions: [],
   packageDir: "",
   quietStartup: true,
   shell: "bash",
@@ -36,7 +38,7 @@ export interface LinkOwner {
   claim(): Promise<void>;
   busy(): boolean;
   /** A pi has taken over. It must not wait for the link. */
-  started(pi: PiProcess, previous: Description | undefined): Promise<void>;
+  started(pi: PiProcess, previous: Description): Promise<void>;
   described(): void;
   /** Another program has added these entries to the file. */
   appended(entryIds: Set<string>): Promise<void>;
@@ -75,6 +77,11 @@ export class PiLink {
   /** The session's file, once it exists. */
   get file(): string | undefined {
     return this.#size() > 0 ? this.info.sessionFile : undefined;
+  }
+
+  /** Goes by an earlier description until pi gives its own. A new session needs its id by then. */
+  assume(recalled: Recalled): void {
+    this.info = { ...this.info, ...recalled, sessionId: this.info.sessionId || crypto.randomUUID() };
   }
 
   get(): Promise<PiProcess> {
@@ -204,7 +211,7 @@ export class PiLink {
     if (file) this.#unsaved = [];
     for (const entry of this.#unsaved) pi.extension.notify("append", entry);
     if (unseen.length > 0) await owner.appended(new Set(unseen));
-    await owner.started(pi, before.version ? before : undefined);
+    await owner.started(pi, before);
     return pi;
   }
 

@@ -33,6 +33,8 @@ import {
 } from "./turn.ts";
 
 export interface TurnParts {
+  /** Until then, the commands may be those of an earlier pi. */
+  started?: Promise<void>;
   asker: Asker;
 
   commands: Commands;
@@ -155,6 +157,7 @@ export class TurnDriver implements Turn {
     const { commands, conversation, out, pi } = this.parts;
     const { prompt } = input;
     try {
+      await abortable(Promise.resolve(this.parts.started), this.signal);
       const command = commands.find(prompt);
       if (command) insertUnstored(out, input);
       else await abortable(pi.get(), this.signal);

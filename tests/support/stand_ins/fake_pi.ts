@@ -42,6 +42,7 @@ const description = {
   commands: [],
   trust: "trusted",
   resources,
+  globalExtensions: [],
   quietStartup: true,
 };
 
