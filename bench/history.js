@@ -21,7 +21,9 @@ export function conversation(turns) {
 
 export async function history(rivals) {
   const all = { ...rivals, v1: DIALECTS.v1, v2: DIALECTS.v2 };
-  const [listed, listedMore] = [await listing(all, 1000), await listing({ v1: PIER }, 10_000, 3)];
+  // It has no list.
+  const { "pi-acpinator": _, ...listers } = all;
+  const [listed, listedMore] = [await listing(listers, 1000), await listing({ v1: PIER }, 10_000, 3)];
   const [loaded, loadedMore] = [await loading(all, 2000), await loading({ v1: PIER }, 20_000, 3)];
   heading("History", ...COMPARED);
   compare("List 1,000 sessions of 20 turns, ms", listed, "cached", 0.1);

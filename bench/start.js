@@ -28,6 +28,12 @@ export async function start(rivals) {
 async function inOwnWorlds(contenders, settings) {
   await using worlds = new AsyncDisposableStack();
   const homes = new Map(Object.keys(contenders).map((name) => [name, worlds.use(new World({ settings }))]));
+  // pi's first start with packages takes longer than pi-acpinator waits.
+  for (const [name, { env }] of Object.entries(contenders)) {
+    if (env.PI_ACPINATOR_PI_BIN) {
+      await homes.get(name).run(["--list-models"], { command: env.PI_ACPINATOR_PI_BIN, env });
+    }
+  }
   return await interleaved(contenders, (options, name) => openThreads(homes.get(name), options));
 }
 

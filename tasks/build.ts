@@ -9,7 +9,7 @@ import { DENO_FLAGS } from "../src/base/self.ts";
 import { starterName, starterScript } from "../src/base/starter.ts";
 import { LICENCES_FILE, licencesOf } from "./licences.ts";
 import { DIST, PAYLOAD, ROOT } from "./release.ts";
-import { AS_SCRIPT, scriptOf, wrapped } from "./scripts.ts";
+import { AS_SCRIPT, scriptOfOurs, scriptOfPi, wrapped } from "./scripts.ts";
 
 const PI = "@earendil-works/pi-coding-agent";
 const PI_SOURCE = realpathSync(join(ROOT, "node_modules", PI));
@@ -94,7 +94,7 @@ async function bundle(): Promise<void> {
     // For the CommonJS libraries, which ask only for Node's own modules.
     banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
   });
-  for (const { path, text } of roles.outputFiles) write(`app/${basename(path, ".js")}.cjs`, await scriptOf(text));
+  for (const { path, text } of roles.outputFiles) write(`app/${basename(path, ".js")}.cjs`, await scriptOfOurs(text));
   // As CommonJS from the start, or pi's import would be moved ahead of the patches.
   const entry = await esbuild.build({
     ...common,
@@ -141,7 +141,7 @@ async function stagePiScripts(): Promise<void> {
   const modules = ["index.js", ...chunks.filter((path) => !path.endsWith("-worker.js"))];
   await Promise.all(modules.map(async (path) => {
     const isImporter = path.startsWith("chunks/jiti-static-loader-");
-    const script = await (isImporter ? importerScript() : scriptOf(Deno.readTextFileSync(join(PI_BUNDLE, path))));
+    const script = await (isImporter ? importerScript() : scriptOfPi(Deno.readTextFileSync(join(PI_BUNDLE, path))));
     write(`pi/dist/bundle/${path.replace(/\.js$/, ".cjs")}`, script);
   }));
 }

@@ -47,7 +47,7 @@ export function selfCommand(args: string[]): [string, ...string[]] {
 export function publicCommand(args: string[]): [string, ...string[]] {
   const [starter, node] = [Deno.env.get(STARTER_VARIABLE), Deno.env.get(NODE_VARIABLE)];
   if (Deno.build.standalone || !starter) return selfCommand(args);
-  const script = process.getBuiltinModule("node:path").resolve(starter);
+  const script = starter.startsWith("/") ? starter : process.getBuiltinModule("node:path").resolve(starter);
   return node ? [node, script, ...args] : [script, ...args];
 }
 

@@ -24,7 +24,7 @@ interface Compiled {
 /** The loader and the scripts that it loads each have a copy of this module. */
 const compiled: Map<string, Compiled> = Object(globalThis)[Symbol.for("pier-acp.compiled")] ??= new Map();
 
-export function compile(source: string, filename: string, sourceSum: number = crc32(source)): Script {
+export function compile(source: string, filename: string, sourceSum: number): Script {
   const path = pathFor(filename);
   const { stage = 0, code } = unlessThrown(() => read(path, sourceSum)) ?? {};
   const { Script, constants } = process.getBuiltinModule("node:vm");
@@ -51,20 +51,24 @@ function pathFor(filename: string): string {
   return `${codeFolder()}/${checksum(filename)}`;
 }
 
-function crc32(data: string | Uint8Array): number {
-  return process.getBuiltinModule("node:zlib").crc32(data);
+/** V8 pads its data to whole words. `node:zlib` has a checksum, but takes longer to load than this does to run. */
+function sumOf(code: Uint8Array): number {
+  const words = new Uint32Array(code.buffer, code.byteOffset, code.length >> 2);
+  let sum = code.length;
+  for (let index = 0; index < words.length; index++) sum = Math.imul(sum ^ words[index], 16_777_619) ^ (sum >>> 15);
+  return sum >>> 0;
 }
 
 function read(path: string, sourceSum: number): { stage: number; code: Uint8Array } | undefined {
   const bytes = Deno.readFileSync(path);
   const [stage, forSource, codeSum] = new Uint32Array(bytes.buffer, bytes.byteOffset, HEADER_WORDS);
   const code = bytes.subarray(HEADER_BYTES);
-  return forSource === sourceSum && codeSum === crc32(code) ? { stage, code } : undefined;
+  return forSource === sourceSum && codeSum === sumOf(code) ? { stage, code } : undefined;
 }
 
 function write({ script, path, sourceSum, stage }: Compiled): void {
-  const code = script.createCachedData();
-  const header = new Uint8Array(Uint32Array.of(stage, sourceSum, crc32(code), 0).buffer);
+  const code = new Uint8Array(script.createCachedData());
+  const header = new Uint8Array(Uint32Array.of(stage, sourceSum, sumOf(code), 0).buffer);
   Deno.mkdirSync(codeFolder(), { recursive: true, mode: 0o700 });
   // A reader that finds half of it, or two writers' halves, takes it for damaged.
   Deno.writeFileSync(path, header, { mode: 0o600 });

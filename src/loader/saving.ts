@@ -13,7 +13,7 @@ let reached: number = STAGES.started;
 let timer: ReturnType<typeof setTimeout> | undefined;
 
 export function saveCodeAtExit(): void {
-  process.on("exit", () => [...saveCode(reached)]);
+  addEventListener("unload", () => [...saveCode(reached)]);
 }
 
 /** Call it as a piece of work ends. */

@@ -3,7 +3,7 @@ import type * as v2 from "@agentclientprotocol/sdk/experimental/v2/unstable";
 import type { AnyMessage, InitializeRequest, Stream } from "@agentclientprotocol/sdk/unstable";
 import type { Features } from "../../features/list.ts";
 import type { Runtime } from "../../session/host/host.ts";
-import { Adapter } from "../adapter.ts";
+import type { Adapter } from "../adapter.ts";
 import { v1Handshake, v2Handshake } from "../methods/handshake.ts";
 import { type Profile, v1Profile, v2Profile } from "../profile.ts";
 import { objectAt } from "../wire/meta.ts";

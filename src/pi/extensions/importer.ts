@@ -5,6 +5,7 @@
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import vm from "node:vm";
+import { crc32 } from "node:zlib";
 import { codeFolder } from "../../base/environment.ts";
 import { payloadPath } from "../../base/self.ts";
 import { compile, wasCompiled } from "../../loader/code_cache.ts";
@@ -57,7 +58,7 @@ function cacheWhatJitiRuns(): void {
     const { filename } = Object(options);
     if (!filename || !JITI_WRAPPER.test(source)) return run(source, options);
     ahead.note(filename);
-    const body = compile(source, filename).runInThisContext();
+    const body = compile(source, filename, crc32(source)).runInThisContext();
     return (
       exports: unknown,
       require: unknown,
