@@ -94,7 +94,9 @@ async function bundle(): Promise<void> {
     // For the CommonJS libraries, which ask only for Node's own modules.
     banner: { js: "var require = (name) => process.getBuiltinModule(name);" },
   });
-  for (const { path, text } of roles.outputFiles) write(`app/${basename(path, ".js")}.cjs`, await scriptOfOurs(text));
+  for (const { path, text } of roles.outputFiles) {
+    write(`app/${basename(path, ".js")}.script`, await scriptOfOurs(text));
+  }
   // As CommonJS from the start, or pi's import would be moved ahead of the patches.
   const entry = await esbuild.build({
     ...common,
@@ -103,7 +105,7 @@ async function bundle(): Promise<void> {
     write: false,
     plugins: [stagedPi],
   });
-  write("app/entry.cjs", wrapped(entry.outputFiles[0].text));
+  write("app/entry.script", wrapped(entry.outputFiles[0].text));
   const modules = await Promise.all([
     esbuild.build({ ...common, entryPoints: { main: "src/main.ts", pi: "src/main.ts", patches: "src/pi/patches.ts" } }),
     // Another pi loads the extension by path. Only to a `.ts` file is it sure to supply its own package.
@@ -142,7 +144,7 @@ async function stagePiScripts(): Promise<void> {
   await Promise.all(modules.map(async (path) => {
     const isImporter = path.startsWith("chunks/jiti-static-loader-");
     const script = await (isImporter ? importerScript() : scriptOfPi(Deno.readTextFileSync(join(PI_BUNDLE, path))));
-    write(`pi/dist/bundle/${path.replace(/\.js$/, ".cjs")}`, script);
+    write(`pi/dist/bundle/${path.replace(/\.js$/, ".script")}`, script);
   }));
 }
 
@@ -156,7 +158,7 @@ async function importerScript(): Promise<string> {
     bundle: true,
     write: false,
   });
-  write("app/importer.cjs", wrapped(outputFiles[0].text));
+  write("app/importer.script", wrapped(outputFiles[0].text));
   return wrapped('module.exports = require("../../../../app/importer.js");');
 }
 

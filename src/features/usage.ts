@@ -11,7 +11,7 @@ export class Usage implements Feature {
   /** The subagents at work, whose cost is not in this session's file yet. */
   readonly #children = new Set<Usage>();
 
-  constructor(private readonly needs: Needs<"out" | "pi">, private readonly parent?: Usage) {}
+  constructor(private readonly needs: Needs<"out" | "pi" | "self">, private readonly parent?: Usage) {}
 
   /** With all its subagents'. */
   get cost(): number {
@@ -30,7 +30,7 @@ export class Usage implements Feature {
 
   opened(): void {
     if (this.parent) this.parent.#children.add(this);
-    if (this.needs.pi.file) void this.report();
+    if (this.needs.pi.file) void this.needs.self.started.then(() => this.report());
   }
 
   piEvent(event: PiEvent): void {

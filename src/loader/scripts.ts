@@ -27,7 +27,7 @@ export function loadScript<Exports>(url: URL): Exports {
   let module = modules.get(url.href);
   if (module) return module.exports as Exports;
   modules.set(url.href, module = { exports: {} });
-  const parts = url.href.slice(PAYLOAD_URL.length).replace(/\.js$/, ".cjs").split("/");
+  const parts = url.href.slice(PAYLOAD_URL.length).replace(/\.js$/, ".script").split("/");
   const meta = { url: url.href, dirname: payloadPath(...parts.slice(0, -1)) };
   bodyOf(payloadPath(...parts))(module, (specifier) => required(specifier, url), meta, lazily);
   return module.exports as Exports;

@@ -35,12 +35,17 @@ restoreEnvironment();
 const ownsCertificateStores = !Deno.env.has(CERTIFICATE_STORES.name);
 if (ownsCertificateStores) Deno.env.set(CERTIFICATE_STORES.name, CERTIFICATE_STORES.value);
 
-revealWebStreamState();
-keepFileModes();
-checkAccessAsTheSystemDoes();
-refuseToWatchNothing();
-sendEverySignal();
-giveChildrenTheirEnvironment();
+// A child of pi's has had this module as a preload, and may then load pi, which holds a copy.
+const APPLIED = Symbol.for("pier-acp.patches");
+if (!(APPLIED in globalThis)) {
+  Object.assign(globalThis, { [APPLIED]: true });
+  revealWebStreamState();
+  keepFileModes();
+  checkAccessAsTheSystemDoes();
+  refuseToWatchNothing();
+  sendEverySignal();
+  giveChildrenTheirEnvironment();
+}
 
 /** undici fails a response only while Node's `isReadable` holds. Without this, a dropped stream never ends. */
 function revealWebStreamState(): void {

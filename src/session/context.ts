@@ -69,6 +69,8 @@ export interface Self {
   /** A subagent's, if it has one. */
   readonly role?: Role;
   readonly closed: boolean;
+  /** Settles once the first pi has started or failed to, which may be after the editor has the session. */
+  readonly started: Promise<void>;
   /** Applies the set-up again, as something that it depends on has changed. */
   setUp(options?: { restart?: boolean }): Promise<void>;
   /** Tells the editor again whether there is work under way. */

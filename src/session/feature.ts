@@ -33,7 +33,7 @@ export interface Feature extends TurnHooks {
   /** A pi has started and takes commands. */
   piStarted?(pi: PiProcess): void | Promise<void>;
   piEvent?(event: PiEvent, pi: PiProcess): void;
-  /** The editor has the session's id and history, so its current state may be shown. */
+  /** The editor has the session's id and history, so its current state may be shown. pi may still be starting. */
   opened?(): void;
   /** Adds to a replay, after the card of each finished call. */
   replay?(card: Card, file: SessionFile, show: (event: SessionEvent) => void): void | Promise<void>;

@@ -101,7 +101,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
   readonly features: F;
   /** The features, in the order that their hooks run. */
   readonly hooks: Feature[];
-  /** Settles once the first pi has started or failed to, which may be after the editor has the session. */
+
   started: Promise<void> = Promise.resolve();
   readonly #host: SessionHost<F>;
   #memory?: Memory;
@@ -214,9 +214,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
     if (this.closed) return;
     this.out.release("unannounced");
     this.repeatCommands();
-    void this.started.then(() => {
-      for (const feature of this.hooks) if (!this.closed) feature.opened?.();
-    });
+    for (const feature of this.hooks) feature.opened?.();
   }
 
   repeatCommands(): void {

@@ -19,8 +19,10 @@ export class Budget implements Feature {
   /** One question serves all who have reached the limit. */
   readonly #asking = new Lane();
   #budget: Records["budget"]["budget"];
-  /** Until the user speaks again. */
-  #isDeclined = false;
+  /** Counts the refusals to go on. */
+  #refusals = 0;
+  /** Those that do not bind this session: from before the user last spoke, or before this subagent began. */
+  #pastRefusals: number;
   #toldOf?: number;
 
   readonly commands: Command[] = [{
@@ -37,6 +39,7 @@ export class Budget implements Feature {
   ) {
     const { maxCost } = needs.settings;
     this.#root = parent ? parent.#root : this;
+    this.#pastRefusals = parent ? parent.#pastRefusals : 0;
     this.#budget = maxCost === Infinity ? null : { amount: maxCost, limit: maxCost };
   }
 
@@ -50,7 +53,7 @@ export class Budget implements Feature {
   /** A session that has just been opened may not have been told its cost yet. */
   async beforeTurn(turn: Turn): Promise<void> {
     if (this.#root !== this || !this.#budget) return;
-    if (turn.submission?.typed) this.#isDeclined = false;
+    if (turn.submission?.typed) this.#pastRefusals = this.#refusals;
     await this.usage.report();
   }
 
@@ -78,14 +81,14 @@ export class Budget implements Feature {
     return root.#asking.run(async () => {
       const [budget, spent] = [root.#budget, root.usage.cost];
       if (!budget || spent < budget.limit || turn.signal.aborted) return;
-      if (root.#isDeclined) return turn.stop();
+      if (root.#refusals > this.#pastRefusals) return turn.stop();
       const title = `This session has cost ${dollars(spent)}. Go on?`;
       const [limit, more] = [budget.limit, budget.amount].map(dollars);
       const description = `Its budget is ${limit}. Pier will ask again after ${more} more.`;
       if (await askToGoOn(this.needs.asker, turn, title, description)) {
         return await root.#save({ ...budget, limit: root.usage.cost + budget.amount });
       }
-      root.#isDeclined = true;
+      root.#refusals++;
       root.needs.turns.current?.stop();
     });
   }

@@ -3,11 +3,13 @@ import { EXTENSIONS_AT_WORK } from "../../channel/protocol.ts";
 import type { Needs } from "../../session/context.ts";
 import type { Feature } from "../../session/feature.ts";
 
-export function watchChanges({ commands, edits, self }: Needs<"commands" | "edits" | "self">): Feature {
+export function watchChanges({ commands, edits, pi, self }: Needs<"commands" | "edits" | "pi" | "self">): Feature {
   const { checkpoints } = edits;
   return {
     opened() {
-      if (self.depth === 0) void checkpoints.recover(({ turn, toolCallId }) => edits.work(toolCallId, { turn }));
+      if (self.depth === 0 && pi.info.sessionFile) {
+        void checkpoints.recover(({ turn, toolCallId }) => edits.work(toolCallId, { turn }));
+      }
     },
     async beforeTurn({ submission }, kind) {
       if (kind === "prompt" && submission && commands.isExtensions(submission.prompt)) {

@@ -57,7 +57,8 @@ export function statusCommands(parts: Parts, { mcp, resources, title }: Others):
       return prompt.command?.name === "queue";
     },
 
-    opened() {
+    async opened() {
+      await parts.self.started;
       const { quietStartup, version } = parts.pi.info;
       if (greeted || quietStartup || parts.self.depth > 0 || !parts.editor.can.notices) return;
       greeted = true;

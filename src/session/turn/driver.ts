@@ -34,7 +34,7 @@ import {
 
 export interface TurnParts {
   /** Until then, the commands may be those of an earlier pi. */
-  started?: Promise<void>;
+  started: Promise<void>;
   asker: Asker;
 
   commands: Commands;
@@ -157,7 +157,7 @@ export class TurnDriver implements Turn {
     const { commands, conversation, out, pi } = this.parts;
     const { prompt } = input;
     try {
-      await abortable(Promise.resolve(this.parts.started), this.signal);
+      await abortable(this.parts.started, this.signal);
       const command = commands.find(prompt);
       if (command) insertUnstored(out, input);
       else await abortable(pi.get(), this.signal);

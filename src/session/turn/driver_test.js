@@ -8,6 +8,7 @@ import { submissionOf } from "./turn.ts";
 
 Deno.test("a turn ends, and every hook hears of it, though some of them throw", async () => {
   const parts = {
+    started: Promise.resolve(),
     commands: { find: () => ({ kind: "command", run: ignore }) },
     out: { show: ignore },
     transcript: { cutOff: ignore },
