@@ -98,14 +98,9 @@ async function bundle(): Promise<void> {
     write(`app/${basename(path, ".js")}.script`, await scriptOfOurs(text));
   }
   // As CommonJS from the start, or pi's import would be moved ahead of the patches.
-  const entry = await esbuild.build({
-    ...common,
-    ...AS_SCRIPT,
-    entryPoints: ["src/pi/entry.ts"],
-    write: false,
-    plugins: [stagedPi],
-  });
-  write("app/entry.script", wrapped(entry.outputFiles[0].text));
+  const entryPoints = ["src/pi/entry.ts", "src/pi/as_node.ts"];
+  const patched = await esbuild.build({ ...common, ...AS_SCRIPT, entryPoints, write: false, plugins: [stagedPi] });
+  for (const { path, text } of patched.outputFiles) write(`app/${basename(path, ".js")}.script`, wrapped(text));
   const modules = await Promise.all([
     esbuild.build({ ...common, entryPoints: { main: "src/main.ts", pi: "src/main.ts", patches: "src/pi/patches.ts" } }),
     // Another pi loads the extension by path. Only to a `.ts` file is it sure to supply its own package.
@@ -121,7 +116,7 @@ async function bundle(): Promise<void> {
   // The npm launcher reads here how to start Deno.
   const deno = { flags: DENO_FLAGS, variables: AT_DENO_START, savedPrefix: SAVED_PREFIX, codeCache: CODE_CACHE };
   write("app/package.json", JSON.stringify({ type: "module", deno }));
-  const bundled = [roles, entry, ...modules].flatMap(({ metafile }) => Object.keys(metafile!.inputs))
+  const bundled = [roles, patched, ...modules].flatMap(({ metafile }) => Object.keys(metafile!.inputs))
     .flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
   write(LICENCES_FILE, licencesOf([PI_SOURCE, ...new Set(bundled.map((path) => join(ROOT, path)))]));
 }

@@ -1,9 +1,11 @@
 /** Compiles the payload into one binary for each target named, or for this machine, and archives it. @module */
-import { cpSync } from "node:fs";
+import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import * as esbuild from "esbuild";
 import { listDir, remove, sha256 } from "../src/base/disk.ts";
 import { Failure, messageOf, oneOf } from "../src/base/failure.ts";
 import { DENO_FLAGS } from "../src/base/self.ts";
+import { pack, type PackedFile } from "../src/binary/archive.ts";
 import { LICENCES_FILE } from "./licences.ts";
 import {
   archiveName,
@@ -32,27 +34,42 @@ await runTask(async () => {
 });
 
 async function compile(target: Target, folder: string): Promise<void> {
-  // Under its own name, Deno would take the payload for installed packages and not for the program.
   const source = Deno.makeTempDirSync({ prefix: "pier-compile-" });
   using _cleanUp = { [Symbol.dispose]: () => remove(source) };
-  cpSync(PAYLOAD, source, { recursive: true });
-  for (const { name, isDirectory } of listDir(join(source, "sandbox"))) {
-    if (isDirectory && target !== `linux-${name}`) remove(join(source, "sandbox", name));
-  }
-  const flags = [
-    ...DENO_FLAGS,
-    "--no-check",
-    "--self-extracting",
-    ...["app", "pi", "sandbox"].flatMap((name) => ["--include", name]),
-  ];
+  const payload = pack(payloadFor(target));
+  Deno.writeFileSync(join(source, "payload"), payload);
+  // The folder that it names also holds a copy of the binary.
+  const id = sha256(`${target} ${Deno.version.deno} ${sha256(payload)}`).slice(0, 16);
+  await esbuild.build({
+    entryPoints: [join(ROOT, "src", "binary", "boot.ts")],
+    outfile: join(source, "boot.js"),
+    define: { PAYLOAD_ID: JSON.stringify(id) },
+    bundle: true,
+    format: "esm",
+    target: "node22",
+  });
+  await esbuild.stop();
+  const flags = [...DENO_FLAGS, "--no-check", "--include", "payload"];
   const output = ["--target", TARGETS[target].deno, "--output", join(folder, executableName(target))];
-  await run(Deno.execPath(), ["compile", ...flags, ...output, join("app", "main.js")], source).catch((error) => {
+  await run(Deno.execPath(), ["compile", ...flags, ...output, "boot.js"], source).catch((error) => {
     remove(folder);
     const advice = /denort/.test(messageOf(error))
       ? `Cannot download the runtime that "deno compile" needs for ${target}. Run this where Deno's downloads can be ` +
         `reached, or set DENORT_BIN to a copy of denort ${Deno.version.deno}. dist/pier-acp runs without it.`
       : `Cannot compile for ${target}.`;
     throw new Failure("internal", `${advice}\n\n${messageOf(error)}`);
+  });
+}
+
+function payloadFor(target: Target): PackedFile[] {
+  const paths = readdirSync(PAYLOAD, { recursive: true, encoding: "utf8" }).map((path) => path.replaceAll("\\", "/"));
+  const isForOther = (path: string): boolean =>
+    /^sandbox\/\w+\//.test(path) && target !== `linux-${path.split("/")[1]}`;
+  return paths.sort().filter((path) => !isForOther(path)).flatMap((path) => {
+    const { isFile, mode } = Deno.statSync(join(PAYLOAD, path));
+    return isFile
+      ? [{ path, bytes: Deno.readFileSync(join(PAYLOAD, path)), mode: Number(mode) & 0o100 ? 0o755 : 0o644 }]
+      : [];
   });
 }
 

@@ -8,6 +8,7 @@ import { Failure } from "../src/base/failure.ts";
 import {
   archiveName,
   executableName,
+  packageName,
   RELEASE,
   ROOT,
   run,
@@ -33,10 +34,6 @@ await runTask(async () => {
   writeRegistryEntry(targets, repository);
   console.log(`Packed ${targets.join(", ")} in ${RELEASE}`);
 });
-
-function packageName(target: Target): string {
-  return `${name}-${TARGETS[target].os}-${TARGETS[target].cpu}`;
-}
 
 async function packPlatform(target: Target, common: object): Promise<void> {
   const { os, cpu } = TARGETS[target];

@@ -17,6 +17,7 @@ export const TARGETS = {
   "darwin-x86_64": { deno: "x86_64-apple-darwin", os: "darwin", cpu: "x64" },
   "darwin-aarch64": { deno: "aarch64-apple-darwin", os: "darwin", cpu: "arm64" },
   "windows-x86_64": { deno: "x86_64-pc-windows-msvc", os: "win32", cpu: "x64" },
+  "windows-aarch64": { deno: "aarch64-pc-windows-msvc", os: "win32", cpu: "arm64" },
 };
 
 export type Target = keyof typeof TARGETS;
@@ -26,15 +27,20 @@ export function executableName(target: Target): string {
   return TARGETS[target].os === "win32" ? `${NAME}.exe` : NAME;
 }
 
+export function packageName(target: Target): string {
+  return `@${NAME}/${TARGETS[target].os}-${TARGETS[target].cpu}`;
+}
+
 /** The registry follows new releases by swapping the version in this name. */
 export function archiveName(target: Target): string {
   return `${NAME}-${VERSION}-${target}.${TARGETS[target].os === "win32" ? "zip" : "tar.gz"}`;
 }
 
-/** Runs a program to its end, and throws what it printed if it fails. */
-export async function run(command: string, args: string[], cwd: string): Promise<void> {
-  const { success, stderr } = await new Deno.Command(command, { args, cwd, stdin: "null" }).output();
+/** Runs a program to its end and gives its output, or throws its error output. */
+export async function run(command: string, args: string[], cwd: string): Promise<string> {
+  const { success, stdout, stderr } = await new Deno.Command(command, { args, cwd, stdin: "null" }).output();
   if (!success) throw new Failure("internal", new TextDecoder().decode(stderr).trim());
+  return new TextDecoder().decode(stdout).trim();
 }
 
 /** Shows a failure as its message alone. */

@@ -3,6 +3,8 @@ name: Release
 on:
   push:
     tags: ["v*"]
+  pull_request:
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -22,6 +24,7 @@ jobs:
           - { target: darwin-x86_64, runner: macos-15-intel, binary: pier-acp }
           - { target: darwin-aarch64, runner: macos-15, binary: pier-acp }
           - { target: windows-x86_64, runner: windows-2025, binary: pier-acp.exe }
+          - { target: windows-aarch64, runner: windows-11-arm, binary: pier-acp.exe }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     steps:
@@ -36,6 +39,7 @@ jobs:
         with:
           deno-version: ${{ env.DENO_VERSION }}
       - name: Check that the tag is the version
+        if: github.ref_type == 'tag'
         shell: bash
         run: test "$GITHUB_REF_NAME" = "v$(npm pkg get version | tr -d '"')"
       - run: deno task check
@@ -49,8 +53,10 @@ jobs:
           name: ${{ matrix.target }}
           path: release/pier-acp-*
           if-no-files-found: error
+          overwrite: true
 
   publish:
+    if: github.event_name == 'push'
     needs: build
     runs-on: ubuntu-24.04
     timeout-minutes: 20
@@ -81,17 +87,6 @@ jobs:
           gh api repos/agentclientprotocol/registry/contents/agent.schema.json \
             --header "Accept: application/vnd.github.raw" > "$RUNNER_TEMP/schema.json"
           deno run -A tasks/check_entry.ts "$RUNNER_TEMP/schema.json"
-      - name: Publish the release
+      - run: deno task publish
         env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file CHANGELOG.md \
-            release/pier-acp-* release/registry/pier-acp/*
-      - name: Publish to npm, the launcher last
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
-        run: |
-          npm config set "$(npm config get registry | sed 's/^https://'):_authToken" "$NPM_TOKEN"
-          for package in release/npm/pier-acp-* release/npm/pier-acp; do
-            npm publish "./$package" --provenance --access public
-          done

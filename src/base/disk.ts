@@ -55,6 +55,14 @@ export function makePrivateDir(path: string): string {
   return path;
 }
 
+/** A private folder whose path leaves room for a socket's name: a Mac takes 103 bytes in all. */
+export function shortTemporaryFolder(prefix: string): string {
+  const folder = Deno.realPathSync(Deno.makeTempDirSync({ prefix }));
+  if (Deno.build.os === "windows" || new TextEncoder().encode(folder).length <= 80) return folder;
+  remove(folder);
+  return Deno.realPathSync(Deno.makeTempDirSync({ prefix, dir: "/tmp" }));
+}
+
 export function remove(path: string): void {
   ifExists(() => Deno.removeSync(path, { recursive: true }));
 }

@@ -1,10 +1,10 @@
-/** How this program starts itself and finds its files. All that differs in a compiled binary is here. @module */
+/** How this program starts itself and finds its files.  @module */
 import manifest from "../../package.json" with { type: "json" };
 
 export const NAME: string = manifest.name;
 export const VERSION: string = manifest.version;
 
-/** Selects the pi role, also in a copy that a pi extension starts with `process.execPath`. */
+/** Selects the role `pi` or `node`, also in a copy that a pi extension starts with `process.execPath`. */
 export const ROLE_VARIABLE = "PI_ACP_ROLE";
 
 /** Makes the pi role wait to be told where to work. */
@@ -37,18 +37,27 @@ export function payloadPath(...parts: string[]): string {
   return [payload, ...parts].join(separator);
 }
 
+/** Beside the payload of a compiled binary, its copy. */
+export const RUNTIME_FILE: string = Deno.build.os === "windows" ? `${NAME}.exe` : NAME;
+
 /** The command that starts this program. */
 export function selfCommand(args: string[]): [string, ...string[]] {
-  const script = Deno.build.standalone ? [] : ["run", ...DENO_FLAGS, payloadPath("app", "main.js")];
-  return [Deno.execPath(), ...script, ...args];
+  if (Deno.build.standalone) return [payloadPath().replace(/node_modules$/, RUNTIME_FILE), ...args];
+  return [Deno.execPath(), "run", ...DENO_FLAGS, payloadPath("app", "main.js"), ...args];
 }
 
 /** The same for a person or an editor to run. Only the script that started us prepares the environment for Deno. */
 export function publicCommand(args: string[]): [string, ...string[]] {
   const [starter, node] = [Deno.env.get(STARTER_VARIABLE), Deno.env.get(NODE_VARIABLE)];
-  if (Deno.build.standalone || !starter) return selfCommand(args);
+  if (Deno.build.standalone) return [Deno.execPath().replace(/ \(deleted\)$/, ""), ...args];
+  if (!starter) return selfCommand(args);
   const script = starter.startsWith("/") ? starter : process.getBuiltinModule("node:path").resolve(starter);
   return node ? [node, script, ...args] : [script, ...args];
+}
+
+/** How npx gets this very program. Anyone might own the name, unless this copy came from npm's registry. */
+export function npxArguments(): string[] | undefined {
+  return Deno.env.has("PI_ACP_FROM_NPM") ? ["-y", `${NAME}@${VERSION}`] : undefined;
 }
 
 /** Lies beside each copy that `install` makes. While anyone holds its lock, the copy is not pruned. */

@@ -19,9 +19,7 @@ const SCRIPT = payloadPath("pi", "dist", "pier.js");
 const CHUNKS = payloadPath("pi", "dist", "bundle", "chunks");
 const COMMON_PROVIDERS = ["openai-completions", "anthropic-messages", "openai-responses"];
 
-export async function runPi(given: string[]): Promise<void> {
-  // An extension that relaunches a compiled binary may put the script's path first, as it would for Node.
-  const args = given.slice(given[0] === SCRIPT ? 1 : 0);
+export async function runPi(args: string[]): Promise<void> {
   // `main` leaves these to the executable that calls it.
   Object.assign(process.env, { PI_CODING_AGENT: "true", AI_AGENT: "pi" });
   process.argv.splice(1, Infinity, SCRIPT, ...args);

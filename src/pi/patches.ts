@@ -7,7 +7,8 @@ import type { ChildProcess, SpawnSyncReturns } from "node:child_process";
 import type * as NodeFs from "node:fs";
 import { CERTIFICATE_STORES, type Environment, piEnvironment, restoreEnvironment } from "../base/environment.ts";
 import { unlessThrown } from "../base/failure.ts";
-import { DENO_FLAGS, payloadPath } from "../base/self.ts";
+import { DENO_FLAGS, payloadPath, ROLE_VARIABLE } from "../base/self.ts";
+import { nodeCommandOf } from "./node_arguments.ts";
 
 /** What `node:child_process` has made of its arguments, just before it starts a child. */
 interface Launch {
@@ -28,8 +29,6 @@ const children: {
 
 /** The least that a pipe holds, on macOS. */
 const PIPE_BYTES = 16 * 1024;
-/** pi's `engines`. */
-const OLDEST_NODE = "22.19";
 
 restoreEnvironment();
 const ownsCertificateStores = !Deno.env.has(CERTIFICATE_STORES.name);
@@ -148,13 +147,18 @@ function prepared(launch: Launch): Launch & { env: Environment } {
   if (ownsCertificateStores && env[CERTIFICATE_STORES.name] === CERTIFICATE_STORES.value) {
     delete env[CERTIFICATE_STORES.name];
   }
-  const file = wantsNodeForOurPi(launch, env) ? nodeForOurPi(launch.file) : launch.file;
-  // As a preload, this module puts the environment back in whatever script the child runs.
-  const preload = `--require ${JSON.stringify(payloadPath("app", "preload.cjs"))}`;
-  if (file === process.execPath) env = piEnvironment(env, { NODE_OPTIONS: preload });
-  // Deno translates Node's other arguments, but drops this one.
-  const imports = file === process.execPath && launch.args[1] === "--import" && !Deno.build.standalone;
-  const args = imports ? [file, "run", ...DENO_FLAGS, ...launch.args.slice(1)] : launch.args;
+  const file = wantsNodeForOurPi(launch, env) ? process.execPath : launch.file;
+  let { args } = launch;
+  if (file === process.execPath && Deno.build.standalone) {
+    // With this, Deno would run a forked script itself, and nothing would put the environment back.
+    delete env.DENO_INTERNAL_CHILD_ENTRYPOINT;
+    env = piEnvironment(env, { [ROLE_VARIABLE]: nodeCommandOf(args.slice(1)) ? "node" : "pi" });
+  } else if (file === process.execPath) {
+    // As a preload, this module puts the environment back in whatever script the child runs.
+    env = piEnvironment(env, { NODE_OPTIONS: `--require ${JSON.stringify(payloadPath("app", "preload.cjs"))}` });
+    // Deno translates Node's other arguments, but drops this one.
+    if (args[1] === "--import") args = [file, "run", ...DENO_FLAGS, ...args.slice(1)];
+  }
   return { ...launch, file, args, env, envPairs: Object.entries(env).map((entry) => entry.join("=")) };
 }
 
@@ -162,14 +166,6 @@ function prepared(launch: Launch): Launch & { env: Environment } {
 function wantsNodeForOurPi({ file, args }: Launch, env: Environment): boolean {
   const pi = payloadPath("pi");
   return /^node(\.exe)?$/.test(file) && (env.PI_PACKAGE_DIR === pi || args[1]?.startsWith(pi));
-}
-
-function nodeForOurPi(node: string): string {
-  if (!Deno.build.standalone) return process.execPath;
-  const { stdout } = process.getBuiltinModule("node:child_process").spawnSync(node, ["--version"]);
-  const version = String(stdout ?? "").slice(1);
-  if (version.localeCompare(OLDEST_NODE, "en", { numeric: true }) >= 0) return node;
-  throw new Error(`Cannot start a background run, which needs Node ${OLDEST_NODE} or later on PATH`);
 }
 
 /** Deno writes all of a child's input before it reads any output, so a filter given more than a pipeful hangs both. */

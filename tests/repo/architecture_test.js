@@ -24,7 +24,7 @@ Deno.test("only src/acp knows ACP", () => {
 
 /** Each may import those after it. */
 const LAYERS =
-  "main.ts cli acp features session permissions history workspace pi extension model_servers loader channel base"
+  "main.ts binary cli acp features session permissions history workspace pi extension model_servers loader channel base"
     .split(" ");
 const rankOf = (module) => LAYERS.indexOf(layerOf(module));
 

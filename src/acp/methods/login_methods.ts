@@ -1,6 +1,6 @@
 /** The ways to log in that an editor is offered. @module */
 import type { AuthMethod } from "@agentclientprotocol/sdk/unstable";
-import { NAME, publicCommand, VERSION } from "../../base/self.ts";
+import { npxArguments, publicCommand } from "../../base/self.ts";
 import type { Profile } from "../profile.ts";
 
 const TERMINAL_LOGIN = "login";
@@ -23,7 +23,7 @@ export function loginMethods(profile: Profile): AuthMethod[] {
   const env = { PI_CODING_AGENT_DIR: Deno.env.get("PI_CODING_AGENT_DIR") };
   // Under npx, the configured arguments include our name.
   const restored = loginDropsArgs
-    ? [...Deno.env.get("npm_command") === "exec" ? ["-y", `${NAME}@${VERSION}`] : [], ...agentDirArgs()]
+    ? [...Deno.env.get("npm_command") === "exec" ? npxArguments() ?? [] : [], ...agentDirArgs()]
     : [];
   const name = "Log in to a model provider";
   return [{

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, sep } from "node:path";
 import { ifExists, listDir, remove, stat, statePath, writeAtomically } from "../../base/disk.ts";
 import { checksum } from "../../base/text.ts";
-import { IN_USE_FILE, NAME, payloadPath, STARTER_VARIABLE } from "../../base/self.ts";
+import { IN_USE_FILE, NAME, npxArguments, payloadPath, STARTER_VARIABLE } from "../../base/self.ts";
 import { scriptFor, starterName, starterScript } from "../../base/starter.ts";
 
 /** Where npx, pnpm dlx, yarn dlx and bunx unpack what they run. */
@@ -28,12 +28,14 @@ export function lastingCommand(): string {
   return starter;
 }
 
-/** The best that can be named without writing anything. */
+/** It writes nothing, unless this copy would go with a cache and cannot be had again from npm. */
 export function commandToPrint(): string[] {
   const installed = join(installFolder(), starterName());
   const launcher = Deno.env.get(STARTER_VARIABLE)?.match(/.*\.cjs$/)?.[0];
   const command = [ownCommand(), stat(installed) && installed, launcher].find((path) => path);
-  return command && !RUNNER_CACHE.test(command) ? [command] : ["npx", "-y", NAME];
+  if (command && !RUNNER_CACHE.test(command)) return [command];
+  const fromNpm = npxArguments();
+  return fromNpm ? ["npx", ...fromNpm] : [lastingCommand()];
 }
 
 export function isOurCommand(command: string): boolean {

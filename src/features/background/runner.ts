@@ -18,7 +18,16 @@ const SAVE_EVERY_MS = 1000;
 const WATCH_EVERY_MS = 500;
 
 export async function runTask(): Promise<never> {
-  const job: RunnerJob = await new Response(Deno.stdin.readable).json();
+  try {
+    return await runJob(await new Response(Deno.stdin.readable).json());
+  } catch (error) {
+    // Nobody reads its stderr, as it outlives the adapter.
+    await Deno.stdout.write(new TextEncoder().encode(`${messageOf(error)}\n`)).catch(ignore);
+    Deno.exit(1);
+  }
+}
+
+async function runJob(job: RunnerJob): Promise<never> {
   const whole = new OutputTail();
   let unsent = new OutputTail();
   let adapter: Socket | undefined;

@@ -1,8 +1,9 @@
 /** The adapter's side of a background command. Invariant: only a live connection, never a stored pid, stops anything. @module */
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { ignore, MAX_TIMER_MS, onAbort } from "../../base/async.ts";
-import { ifExists, readJson } from "../../base/disk.ts";
+import { ifExists, readJson, remove, shortTemporaryFolder } from "../../base/disk.ts";
 import { ownEnvironment } from "../../base/environment.ts";
+import { Failure } from "../../base/failure.ts";
 import { lineSplitter } from "../../base/lines.ts";
 import { killTree } from "../../base/processes.ts";
 import { RUNNER_FLAG, selfCommand } from "../../base/self.ts";
@@ -14,10 +15,7 @@ import type { TaskRun } from "./task.ts";
 const ORPHAN_MS = 60 * 60_000;
 
 export async function startRunner(launch: ShellLaunch, files: TaskFiles, timeoutSeconds?: number): Promise<void> {
-  // A socket's path has to be short, so it cannot lie beside the log.
-  const socket = Deno.build.os === "windows"
-    ? `\\\\.\\pipe\\pier-${crypto.randomUUID()}`
-    : join(Deno.makeTempDirSync({ prefix: "pier-task-" }), "s");
+  const socket = newSocket();
   const timeoutMs = timeoutSeconds && Math.min(timeoutSeconds * 1000, MAX_TIMER_MS);
   const job: RunnerJob = { launch, socket, files, timeoutMs, orphanMs: ORPHAN_MS, editorPid: editorProcess() };
   const [file, ...args] = selfCommand([RUNNER_FLAG]);
@@ -25,7 +23,19 @@ export async function startRunner(launch: ShellLaunch, files: TaskFiles, timeout
   const runner = new Deno.Command(file, { ...options, stdin: "piped", stdout: "piped", stderr: "null" }).spawn();
   runner.unref();
   await new Blob([JSON.stringify(job)]).stream().pipeTo(runner.stdin);
-  for await (const _ready of runner.stdout) break;
+  // It prints an empty line once the command runs or has failed to, and else what stopped it.
+  for await (const chunk of runner.stdout) {
+    const problem = new TextDecoder().decode(chunk).trim();
+    if (!problem) return;
+    if (Deno.build.os !== "windows") remove(dirname(socket));
+    throw new Failure("refused", `Cannot start the background command's runner: ${problem}`);
+  }
+}
+
+/** Its path has to be short, so it can lie neither beside the log nor in every temporary folder. */
+function newSocket(): string {
+  if (Deno.build.os === "windows") return `\\\\.\\pipe\\pier-${crypto.randomUUID()}`;
+  return join(shortTemporaryFolder("pier-task-"), "s");
 }
 
 /** Follows a command, from the start of its kept output, until it has an outcome. */
@@ -45,8 +55,12 @@ export function followRunner(files: TaskFiles, run: TaskRun): Promise<TaskOutcom
     const stop = (): void => void socket.resume().write("stop\n");
     const receive = (message: FromRunner): void => {
       if ("pid" in message) pid = message.pid;
-      else if ("outcome" in message) outcome = message.outcome;
-      else run.output(message.output);
+      else if ("output" in message) run.output(message.output);
+      else {
+        outcome = message.outcome;
+        // The end of a named pipe may never be seen.
+        return void socket.destroy();
+      }
       const backlog = !run.signal.aborted && run.backlog();
       if (!backlog) return;
       socket.pause();

@@ -9,6 +9,7 @@ import { crc32 } from "node:zlib";
 import { codeFolder } from "../../base/environment.ts";
 import { payloadPath } from "../../base/self.ts";
 import { compile, wasCompiled } from "../../loader/code_cache.ts";
+import { importNatively } from "../../loader/native_import.ts";
 import { ImportsAhead } from "./ahead.ts";
 import { plainTarget } from "./plain_target.ts";
 
@@ -19,9 +20,6 @@ type Jiti = { import: Import };
 const JITI_WRAPPER = /^\((async )?function \(exports, require, module, __filename, __dirname, jitiImport, /;
 
 const requireFromJiti = createRequire(payloadPath("pi", "node_modules", "jiti", "dist", "jiti.cjs"));
-const importNatively: Import = new vm.Script("(id) => import(id)", {
-  importModuleDynamically: vm.constants.USE_MAIN_CONTEXT_DEFAULT_LOADER,
-}).runInThisContext();
 
 export const ahead = new ImportsAhead();
 

@@ -4,7 +4,7 @@
  */
 import { join } from "node:path";
 import { programFolders } from "../../base/environment.ts";
-import { remove, tryStat } from "../../base/disk.ts";
+import { remove, shortTemporaryFolder, tryStat } from "../../base/disk.ts";
 import { messageOf, unlessThrown } from "../../base/failure.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -41,7 +41,7 @@ export class Sandbox {
 
   /** Holds the proxy's socket, whose path has to be short, and each session's temporary folder. */
   get folder(): string {
-    return this.#folder ??= Deno.realPathSync(Deno.makeTempDirSync({ prefix: "pier-" }));
+    return this.#folder ??= shortTemporaryFolder("pier-");
   }
 
   start(): Promise<Runtime | Lack> {

@@ -1,0 +1,6 @@
+/** In a script, the build has turned `import()` into a call of the loader's. This is Deno's own. @module */
+import vm from "node:vm";
+
+export const importNatively: (specifier: string) => Promise<unknown> = new vm.Script("(id) => import(id)", {
+  importModuleDynamically: vm.constants.USE_MAIN_CONTEXT_DEFAULT_LOADER,
+}).runInThisContext();
