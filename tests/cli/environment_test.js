@@ -1,14 +1,14 @@
 /** The user's environment belongs to their commands and extensions, and stops nothing of ours. */
 import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { starterScript } from "../../src/base/starter.ts";
 import { PAYLOAD } from "../../tasks/release.ts";
 import { calls } from "../../tasks/scripted_model.ts";
 import { waitsForIt } from "../support/agents.ts";
 import { NOTICES, ZED } from "../support/editor.ts";
 import { installSourceLauncher } from "../support/launcher.ts";
-import { COMMAND, eventually, scenario } from "../support/world.ts";
+import { COMMAND, eventually, IS_BINARY, scenario } from "../support/world.ts";
 
 const FULL = ["--permission-mode", "full-access"];
 const FOR_DENO = {
@@ -97,6 +97,51 @@ scenario("an extension finds pi, and a runtime for pi's code, with neither on PA
   await thread.prompt("/node");
   assert.deepEqual(thread.notices.slice(-2), ["info: OK", "info: pi true first --require missing"]);
   assert.match(world.modelSaw(), /From the child/);
+});
+
+const AS_NODE = `(pi) => pi.registerCommand("run", { handler: async (line, { ui }) => {
+  const { execSync, fork } = process.getBuiltinModule("node:child_process");
+  const [how, ...args] = JSON.parse(line);
+  if (how === "fork") await new Promise((resolve) => fork(args[0]).on("message", (text) => resolve(ui.notify(text))));
+  else if (how === "shell") ui.notify(String(execSync(JSON.stringify(process.execPath) + " " + args[0])));
+  else await pi.exec(process.execPath, args).then(({ stdout, code }) => ui.notify(stdout.trim() + " " + code));
+} })`;
+
+scenario("an extension that starts its own runtime as Node gets no pi", {
+  extensions: { node: AS_NODE },
+  files: {
+    "worker.js":
+      'console.log(require.main === module, process.argv.slice(2).join(), process.env.HOME.endsWith("home"));',
+    "waits.mjs": "await 0; console.log('waited'); process.exitCode = 3;",
+    "forked.cjs":
+      'process.send("forked " + Object.keys(process.env).filter((name) => /^PI_ACP/.test(name)).length, process.exit);',
+    "plain.mjs": "console.log('plain');",
+    "package.json": '{ "type": "commonjs" }',
+  },
+}, async (world) => {
+  const thread = await world.open(NOTICES);
+  const CASES = [
+    [["spawn", "worker.js", "a", "--mode"], "true a,--mode true 0"],
+    [["spawn", "--no-warnings", "waits.mjs"], "waited 3"],
+    [["spawn", "-e", "console.log(require('node:path').extname('a.b'))"], ".b 0"],
+    [["spawn", "-p", "6 * 7"], "42 0"],
+    [["fork", "forked.cjs"], "forked 0"],
+    [["shell", "plain.mjs"], "plain"],
+  ];
+  for (const [line] of CASES) await thread.prompt(`/run ${JSON.stringify(line)}`);
+  assert.deepEqual(thread.notices.map((text) => text.trim()), CASES.map(([, printed]) => `info: ${printed}`));
+  assert.deepEqual(world.model.requests, []);
+});
+
+scenario("an update may replace the binary under a running Pier", { skip: !IS_BINARY }, async (world) => {
+  const command = join(world.dir, basename(COMMAND));
+  cpSync(COMMAND, command);
+  const editor = await world.connect({ command: [command] });
+  await editor.newSession();
+  Deno.renameSync(command, `${command}.old`);
+  if (Deno.build.os !== "windows") Deno.removeSync(`${command}.old`);
+  world.write(command, "Another version", 0o755);
+  for (const _ of ["afresh", "from a standby"]) assert.equal(await (await editor.newSession()).ask("Hi"), "OK");
 });
 
 scenario("the user's own pi goes before ours", { linux: true, extensions: { runs: RUNS } }, async (world) => {

@@ -147,7 +147,9 @@ scenario("from npx's cache, install names a copy that outlives the cache", { lin
   const cache = join(world.home, ".npm", "_npx", "0123", "dist", "node_modules");
   cpSync(PAYLOAD, cache, { recursive: true });
   const command = world.write(join(world.dir, "run"), starterScript(Deno.execPath(), cache), 0o755);
-  assert.match((await world.run(["config", "emacs"], { command })).stdout, /'\("npx" "-y" "pier-acp"\)/);
+  const printed = async (env) => (await world.run(["config", "emacs"], { command, env })).stdout;
+  assert.match(await printed({ PI_ACP_FROM_NPM: "1" }), /'\("npx" "-y" "pier-acp@\d[^"]+"\)/);
+  assert.match(await printed(), /'\("[^"]+\.pi-acp\/app\/pier-acp"\)/);
   for (const id of ["zed", "jetbrains"]) assert.equal((await world.run(["install", id], { command })).code, 0);
   Deno.removeSync(join(world.home, ".npm"), { recursive: true });
 

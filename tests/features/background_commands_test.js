@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { calls } from "../../tasks/scripted_model.ts";
 import { never, ZED } from "../support/editor.ts";
 import { LINGER, lingering } from "../support/samples.ts";
-import { lastResult } from "../support/agents.ts";
-import { eventually, isAlive, ROOT, scenario } from "../support/world.ts";
+import { lastResult, waitsForIt } from "../support/agents.ts";
+import { COMMAND, eventually, isAlive, ROOT, scenario } from "../support/world.ts";
 
 const FULL = { ...ZED, args: ["--permission-mode", "full-access"] };
 const GATED = "echo before; echo run >> runs; while [ ! -e go ]; do sleep 0.02; done; echo after; exit 5";
@@ -193,4 +193,20 @@ scenario("a background command that is cancelled as it starts does not run on", 
     await eventually(async () => !/running/.test(await thread.ask("/tasks")));
     assert.ok(!world.processes().some(({ command }) => command.includes("sleep 601")));
   }
+});
+
+scenario("a background command runs however long the temporary folder's path is", async (world) => {
+  const TMPDIR = join(world.tmp, "long".repeat(30));
+  Deno.mkdirSync(TMPDIR);
+  const thread = await world.open({ args: ["--permission-mode", "full-access"], env: { TMPDIR } });
+  world.model.says(calls("background_shell", { command: "echo ran > ran" }), waitsForIt);
+  await thread.prompt("Go");
+  assert.equal(world.read("ran"), "ran\n");
+});
+
+scenario("a runner that cannot start says why", async (world) => {
+  const options = { args: ["--pier-task-runner"], clearEnv: true, env: world.env, stdin: "piped", stdout: "piped" };
+  const runner = new Deno.Command(COMMAND, options).spawn();
+  await new Blob([JSON.stringify({ socket: world.path("no/such/folder") })]).stream().pipeTo(runner.stdin);
+  assert.match(await new Response(runner.stdout).text(), /E[A-Z]+.*folder/);
 });

@@ -34,7 +34,7 @@ scenario("Air is told what Pier supports, and gets nothing that it did not switc
   assert.equal(airOf(malformed.agent).capabilities.includes("sessionIndex"), false);
   await assert.rejects((await world.connect()).request("_session/goal", {}), { code: -32601 });
   const underNpx = await world.connect({ ...air(), env: { npm_command: "exec" } });
-  assert.match(underNpx.agent.authMethods[0].args.join(" "), /^-y pier-acp@\S+ --terminal-login$/);
+  assert.deepEqual(underNpx.agent.authMethods[0].args, ["--terminal-login"], "This copy is not from npm");
 });
 
 scenario(

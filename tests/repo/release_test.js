@@ -1,9 +1,13 @@
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { join } from "node:path";
 import { parse } from "yaml";
+import manifest from "../../package.json" with { type: "json" };
 import { sha256 } from "../../src/base/disk.ts";
 import { VERSION } from "../../src/base/self.ts";
+import { unpack } from "../../src/binary/archive.ts";
 import { PAYLOAD, TARGET_IDS } from "../../tasks/release.ts";
+import { air } from "../support/editor.ts";
 import { installLauncher } from "../support/launcher.ts";
 import { ROOT, scenario } from "../support/world.ts";
 
@@ -28,10 +32,12 @@ scenario("compile embeds the payload, and pack makes the packages and the entry"
   const listing = await world.run(["-tf", `release/${name}`], { command: "tar" });
   assert.deepEqual(listing.stdout.trim().split("\n"), ["LICENSE", "THIRD_PARTY_LICENSES.md", "pier-acp"]);
   assert.match(world.read(`release/${HERE}/THIRD_PARTY_LICENSES.md`), /pi-coding-agent[^]*## jiti[^]*## zod/);
-  const binary = world.read(`release/${HERE}/pier-acp`);
-  const names = new Set(binary.match(/(?<="n":")[^"]+/g));
-  const payload = ["app", "pi"].flatMap((part) => world.filesIn(join(PAYLOAD, part)));
-  assert.deepEqual(payload.filter((path) => !names.has(path.split("/").at(-1))), []);
+  const binary = Buffer.from(Deno.readFileSync(world.path(`release/${HERE}/pier-acp`)));
+  const size = Number(binary.toString("latin1").match(/"n":"payload","o":\[\d+,(\d+)\]/)[1]);
+  const start = binary.indexOf(Uint8Array.of(0x1f, 0x8b, 8, 0, 0, 0, 0, 0));
+  const packed = unpack(binary.subarray(start, start + size)).map(({ path }) => join(PAYLOAD, path));
+  const payload = ["app", "pi", join("sandbox", Deno.build.arch)].flatMap((part) => world.filesIn(join(PAYLOAD, part)));
+  assert.deepEqual(new Set(payload).difference(new Set(packed)), new Set());
 
   assert.match((await task(world, "pack", [], { PIER_REPOSITORY_URL: "" })).stderr, /set PIER_REPOSITORY_URL/);
   const repository = "https://example.com/owner/pier";
@@ -51,7 +57,7 @@ scenario("compile embeds the payload, and pack makes the packages and the entry"
   const schema = world.write("schema.json", JSON.stringify({ required: ["id", "absent"] }));
   assert.match((await task(world, "check_entry", [schema])).stderr, /must have required property 'absent'/);
 
-  const platform = `pier-acp-linux-${process.arch}`;
+  const platform = `@pier-acp/linux-${process.arch}`;
   const { optionalDependencies } = JSON.parse(world.read("release/npm/pier-acp/package.json"));
   assert.deepEqual(optionalDependencies, { [platform]: VERSION });
   assert.equal(Deno.statSync(world.path(`release/npm/${platform}/bin/pier-acp`)).mode & 0o111, 0o111);
@@ -72,11 +78,19 @@ scenario("the launcher finds its platform's package, and passes all through", { 
   const launch = (options, ...args) => world.run([installLauncher(world, options)[1], ...args], { command: "node" });
   const unsupported = await launch({ platform: "aix-ppc64" });
   assert.match(unsupported.stderr, /Cannot run pier-acp on linux-\w+: it is built for aix-ppc64/);
-  assert.match((await launch({ script: null })).stderr, /Cannot find the package pier-acp-linux.*--omit=optional/);
+  assert.match((await launch({ script: null })).stderr, /Cannot find the package @pier-acp\/linux.*--omit=optional/);
+
+  Deno.removeSync(join(installLauncher(world)[1], "..", "..", "..", "@pier-acp", `linux-${process.arch}`, "bin"), {
+    recursive: true,
+  });
+  assert.match((await launch({ script: null })).stderr, /^Cannot find \S+pier-acp: install again/);
 
   const echoed = await launch({ script: '#!/bin/sh\necho "$2"; exit 7\n' }, "a", "b c");
   assert.deepEqual(echoed, { code: 7, stdout: "b c\n", stderr: "" });
   assert.equal((await launch({ script: "#!/bin/sh\nkill -9 $$\n" })).code, 137);
+  const canReplace = (await world.run(["-p", "typeof process.execve"], { command: "node" })).stdout === "function\n";
+  const parent = await launch({ script: "#!/bin/sh\necho $PPID\n" });
+  assert.equal(Number(parent.stdout) === Deno.pid, canReplace, "Node stays only if it must");
   const script = "#!/bin/sh\ntrap 'exit 42' TERM; echo '{}'; while :; do sleep 0.05; done\n";
   const trapping = world.spawn({ command: installLauncher(world, { script }), unchecked: true });
   await trapping.until(() => trapping.frames.length > 0);
@@ -84,15 +98,17 @@ scenario("the launcher finds its platform's package, and passes all through", { 
   assert.equal((await trapping.exited).code, 42);
 
   // A signal at the very moment of the spawn.
-  const hook = `const children = require("node:child_process"), { spawn } = children;
+  const hook = `delete process.execve;
+    const children = require("node:child_process"), { spawn } = children;
     children.spawn = (...args) => { const child = spawn(...args); process.kill(process.pid, "SIGTERM"); return child; };`;
   const [node, launcher] = installLauncher(world, { script: "#!/bin/sh\nexec sleep 600\n" });
   const early = world.spawn({ command: [node, "--require", world.write("hook.cjs", hook), launcher] });
   const { code, signal } = await early.child.status;
   assert.deepEqual([code, signal, world.processes()], [143, null, []]);
 
-  const thread = await world.open({ command: installLauncher(world) });
+  const thread = await world.open({ ...air(), command: installLauncher(world), env: { npm_command: "exec" } });
   assert.equal(await thread.ask("Hi"), "OK");
+  assert.deepEqual(thread.editor.agent.authMethods[0].args, ["-y", `pier-acp@${VERSION}`, "--terminal-login"]);
 });
 
 scenario("the registry's handshake passes with an empty home", async (world) => {
@@ -114,11 +130,24 @@ scenario("the release workflow passes actionlint", { needs: "actionlint" }, asyn
   assert.equal(code, 0, stdout);
 });
 
-Deno.test("the release workflow tests every target before it publishes, on the Deno that the package names", () => {
-  const { jobs, env } = parse(Deno.readTextFileSync(WORKFLOW));
+Deno.test("the release workflow tests every target, also before a tag, and holds no token of npm's", () => {
+  const text = Deno.readTextFileSync(WORKFLOW);
+  const { jobs, on } = parse(text);
   assert.deepEqual(jobs.build.strategy.matrix.include.map(({ target }) => target), TARGET_IDS);
-  assert.equal(jobs.publish.needs, "build");
-  const { optionalDependencies, scripts } = JSON.parse(Deno.readTextFileSync(join(ROOT, "package.json")));
-  assert.equal(optionalDependencies.deno, env.DENO_VERSION);
-  assert.ok(scripts.prepare.includes(`deno@${env.DENO_VERSION} `));
+  assert.deepEqual(Object.keys(on), ["push", "pull_request", "workflow_dispatch"]);
+  assert.deepEqual([jobs.publish.needs, jobs.publish.if], ["build", "github.event_name == 'push'"]);
+  assert.doesNotMatch(text, /secrets\./);
+  assert.equal(manifest.private, true);
+});
+
+Deno.test("Deno's version is the same wherever it is written", () => {
+  const docs = [...Deno.readDirSync(join(ROOT, "docs"))].map(({ name }) => `docs/${name}`).filter((path) =>
+    path.endsWith(".md")
+  );
+  const files = ["package.json", ".ci/run", ".github/workflows/release.yml", "README.md", "README.zh-CN.md", ...docs];
+  const written = files.flatMap((path) =>
+    Deno.readTextFileSync(join(ROOT, path)).match(/(?<=deno(@|\s|_VERSION: ))\d+\.\d+\.\d+/gi) ?? []
+  );
+  assert.ok(written.length > 8);
+  assert.deepEqual([...new Set(written)], [manifest.optionalDependencies.deno]);
 });

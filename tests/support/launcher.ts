@@ -8,10 +8,10 @@ import { ROOT, type World } from "./world.ts";
 export function installLauncher(world: World, options: { script?: string | null; platform?: string } = {}): string[] {
   const { script = starterScript(Deno.execPath(), PAYLOAD), platform = `linux-${process.arch}` } = options;
   if (script) {
-    write(world, `pier-acp-${platform}/package.json`, "{}");
-    write(world, `pier-acp-${platform}/bin/pier-acp`, script);
+    write(world, `@pier-acp/${platform}/package.json`, "{}");
+    write(world, `@pier-acp/${platform}/bin/pier-acp`, script);
   }
-  return launcher(world, { [`pier-acp-${platform}`]: "*" });
+  return launcher(world, { [`@pier-acp/${platform}`]: "*" });
 }
 
 /** As a package built from source, which runs the payload on the `deno` package. */

@@ -1,7 +1,8 @@
 /** A user's machine for one test: a home, a project, a scripted model, and editors that run the built command. */
 import assert from "node:assert/strict";
-import { dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { abortable } from "../../src/base/async.ts";
+import { tryStat } from "../../src/base/disk.ts";
 import { killTree } from "../../src/base/processes.ts";
 import { starterName } from "../../src/base/starter.ts";
 import { DIST, ROOT } from "../../tasks/release.ts";
@@ -12,6 +13,7 @@ import { Editor, type EditorOptions, type Thread } from "./editor.ts";
 export { ROOT };
 export const COMMAND = Deno.env.get("PIER_ACP_COMMAND") ??
   join(DIST, starterName());
+export const IS_BINARY = Number(tryStat(COMMAND)?.size) > 1e6;
 /** Shared by all tests, so that only the first start is a cold one. */
 const DENO_DIR = join(ROOT, "node_modules", ".cache", "deno");
 const SCENARIO_LIMIT_MS = 10 * 60_000;
@@ -71,6 +73,7 @@ export class World {
       HOME: this.home,
       USERPROFILE: this.home,
       TMPDIR: this.tmp,
+      ...Deno.build.os === "windows" && { TMP: this.tmp, TEMP: this.tmp },
       PI_OFFLINE: "1",
       // So that a test does the same on every machine. Those of the sandbox switch it on.
       PI_ACP_SANDBOX: "off",
@@ -233,7 +236,8 @@ export function isAlive(pid: number): boolean {
 
 function isInstalled(program: string): boolean {
   const { existsSync } = process.getBuiltinModule("node:fs");
-  return Deno.env.get("PATH")!.split(":").some((folder) => existsSync(resolve(folder, program)));
+  const file = Deno.build.os === "windows" ? `${program}.exe` : program;
+  return Deno.env.get("PATH")!.split(delimiter).some((folder) => existsSync(resolve(folder, file)));
 }
 
 /** A test with a world of its own. It is skipped off Linux if `linux` is set, and without the program that it `needs`. */
