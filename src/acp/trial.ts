@@ -30,7 +30,11 @@ export async function openTrialSession(args: string[], cwd: string): Promise<Tri
     .connectWith(acp.ndJsonStream(child.stdin, child.stdout), async (agent) => {
       await agent.request("initialize", { protocolVersion: 1 });
       lap("initialize");
-      const { configOptions } = await agent.request("session/new", { cwd, mcpServers: [] });
+      const { configOptions } = await agent.request("session/new", {
+        cwd,
+        mcpServers: [],
+        _meta: { piAcp: { waitForPi: true } },
+      });
       lap("session/new");
       return configOptions?.find(({ id }) => id === "model");
     });

@@ -1,4 +1,5 @@
 /** The servers that people run models on themselves, and how each lists and loads them. @module */
+import { ignore } from "../base/async.ts";
 import { LLAMA } from "../channel/protocol.ts";
 
 export interface ServedModel {
@@ -119,7 +120,9 @@ const OLLAMA: ServerKind = {
     if (!stored || !running) return undefined;
     const models = await Promise.all(
       stored.map(async ({ name: id, digest, remote_host: isRemote }): Promise<ServedModel[]> => {
-        const details = ollamaDetails.get(digest) ?? await ask<OllamaDetails>("/api/show", { model: id });
+        const details = ollamaDetails.get(digest) ?? await ask<OllamaDetails>("/api/show", { model: id }).catch(ignore);
+        // One damaged model must not hide the others. Ollama says what is wrong when it is loaded.
+        if (!details) return [{ id, state: "unloaded" }];
         ollamaDetails.set(digest, details);
         const { capabilities = ["completion", "tools"], model_info: facts = {} } = details;
         if (!capabilities.includes("completion")) return [];

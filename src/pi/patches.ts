@@ -8,6 +8,7 @@ import type * as NodeFs from "node:fs";
 import { CERTIFICATE_STORES, type Environment, piEnvironment, restoreEnvironment } from "../base/environment.ts";
 import { unlessThrown } from "../base/failure.ts";
 import { DENO_FLAGS, payloadPath, ROLE_VARIABLE } from "../base/self.ts";
+import { reads } from "./extensions/reads.ts";
 import { nodeCommandOf } from "./node_arguments.ts";
 
 /** What `node:child_process` has made of its arguments, just before it starts a child. */
@@ -44,6 +45,7 @@ if (!(APPLIED in globalThis)) {
   refuseToWatchNothing();
   sendEverySignal();
   giveChildrenTheirEnvironment();
+  reportReads();
 }
 
 /** undici fails a response only while Node's `isReadable` holds. Without this, a dropped stream never ends. */
@@ -76,6 +78,17 @@ function keepFileModes(): void {
       return write(file, data, { flag: defaultFlag, ...options, mode }, ...callback);
     };
     Object.assign(fs, { [name]: patched });
+  }
+}
+
+/** No difference from Node: a standby must know which files its extensions have read. */
+function reportReads(): void {
+  for (const [owner, name] of [[fs, "readFileSync"], [fs, "existsSync"], [fs.promises, "readFile"]] as const) {
+    const read = Reflect.get(owner, name);
+    Reflect.set(owner, name, (path: unknown, ...rest: unknown[]) => {
+      if (typeof path === "string") reads.listener?.(path);
+      return read(path, ...rest);
+    });
   }
 }
 

@@ -180,7 +180,7 @@ export class Session<F extends FeatureSet> implements SessionContext, Self, Suba
   async open(settle: () => Promise<void>): Promise<void> {
     await this.#applySetup(this.workplace.setup);
     const memory = this.#memory = new Memory(this.#launch(), this.folders, this.settings.piCommand);
-    const recalled = memory.recall();
+    const recalled = this.workplace.setup.extras.waitForPi === true ? undefined : memory.recall();
     if (recalled) this.pi.assume(recalled);
     const isKnown = this.choices.model !== undefined;
     const starting = this.pi.get().then(settle).catch((error) => {

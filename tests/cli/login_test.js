@@ -120,3 +120,18 @@ scenario("an extension's provider can be logged in to", {
   assert.equal(await (await world.open({ env })).ask("Hi"), "OK");
   assert.equal(world.model.requests[0].headers.get("authorization"), "Bearer 1234");
 });
+
+scenario("a login puts no guess over a window, and takes over no other server's key", NO_DEFAULT, async (world) => {
+  const [known, other] = [new OllamaServer(world), new StudioServer(world)];
+  known.models = { small: 8192, "large:latest": 65_536 };
+  const ollama = { baseUrl: `${known.url}/v1`, models: [{ id: "large", contextWindow: 50_000 }] };
+  const file = world.write(join(world.agentDir, "models.json"), JSON.stringify({ providers: { ollama } }));
+  const router = { type: "api_key", env: { LLAMA_BASE_URL: "http://127.0.0.1:1" } };
+  const credentials = JSON.stringify({ lmstudio: { type: "api_key", key: "another's" }, "llama.cpp": router });
+  const auth = world.write(join(world.agentDir, "auth.json"), credentials);
+  await logIn(world, `login ${known.url}`, [[/default model/, "small"]]);
+  assert.deepEqual(parse(world.read(file)).providers.ollama.models.slice(1), ollama.models);
+  assert.match(await logIn(world, `login ${other.url}`), /as "lmstudio@/);
+  const kept = await inTerminal(world, `login ${new LlamaServer(world).url}`, [[/Replace it/, ""]]);
+  assert.deepEqual([kept.code, world.read(auth)], [1, credentials]);
+});

@@ -152,3 +152,36 @@ scenario("an empty answer is said to be empty", async (world) => {
   for (const text of ["One", "Two", "Three"]) await thread.prompt(text);
   assert.deepEqual(thread.notices, Array(2).fill("warning: The model's answer was empty"));
 });
+
+scenario(
+  "an entry written by hand works with its own headers and names, whatever else is on the server",
+  async (world) => {
+    const server = Object.assign(new OllamaServer(world), {
+      models: { "small:latest": 8192 },
+      damaged: ["broken"],
+      key: "k",
+    });
+    const models = [{ id: "small" }, { id: "removed" }];
+    const headers = { Authorization: "Bearer k" };
+    const ollama = { baseUrl: `${server.url}/v1`, api: "openai-completions", apiKey: "x", headers, models };
+    world.write(join(world.agentDir, "models.json"), JSON.stringify({ providers: { ollama } }));
+    world.settings({ defaultProvider: "ollama", defaultModel: "small" });
+    const thread = await world.open();
+    assert.deepEqual([await thread.ask("Hi"), windowOf(thread)], ["OK", 8192]);
+    assert.doesNotMatch(await thread.ask("/model"), /removed|latest/);
+    Object.assign(server, { keepsLoaded: false, loaded: new Set() });
+    assert.equal(await thread.ask("Hi"), "OK");
+  },
+);
+
+local("a request that the server lost does not hold up the next prompt", async (_world, server, open) => {
+  const thread = await open();
+  await thread.prompt("Hi");
+  server.ready = never();
+  const stuck = thread.prompt("Hi");
+  await thread.sees(/Loading small/);
+  thread.cancel();
+  await stuck;
+  server.ready = undefined;
+  assert.equal(await thread.ask("Hi"), "OK");
+});

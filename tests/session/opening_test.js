@@ -83,16 +83,45 @@ scenario(
   },
 );
 
+scenario("a prompt that was written for a model that has gone is not sent to another unasked", {
+  settings: { defaultProvider: "changing", defaultModel: "cheap" },
+  extensions: {
+    gated: GATED,
+    changing: `(pi) => {
+      const id = process.getBuiltinModule("node:fs").existsSync(process.env.HOME + "/dearer") ? "dear" : "cheap";
+      const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+      const models = [{ id, name: id, input: ["text"], contextWindow: 90000, maxTokens: 900, cost }];
+      pi.registerProvider("changing", { baseUrl: process.env.ADDRESS, api: "openai-completions", apiKey: "k", models });
+    }`,
+  },
+}, async (world) => {
+  const env = { ADDRESS: world.model.url };
+  await useOnce(world, { env });
+  const [hold] = [mark(world, "hold"), mark(world, "dearer")];
+  const thread = await world.open({ env });
+  thread.editor.answers("keep");
+  const turn = thread.prompt("Hi");
+  await thread.editor.request("_pi-acp/ping");
+  Deno.removeSync(hold);
+  await assert.rejects(turn, /changing\/cheap/);
+  assert.deepEqual([thread.editor.questions.length, world.model.requests.length], [1, 1]);
+});
+
 scenario("a pi that fails to start says why at the first prompt, and at the next opening", {
   extensions: { gated: GATED },
 }, async (world) => {
   await useOnce(world);
   const broken = mark(world, "break");
+  assert.match((await world.run(["doctor"])).stdout, /^FAIL +extensions/m);
+  Deno.removeSync(broken);
+  await useOnce(world);
+  mark(world, "break");
   const thread = await world.open();
   await assert.rejects(thread.prompt("Hi"), /gated\.ts" failed to load[^]*Out of luck/);
   await assert.rejects(world.open(), /gated\.ts" failed to load/);
+  await assert.rejects(thread.set("model", "scripted/deep"), /failed to load/);
   Deno.removeSync(broken);
-  assert.equal(await thread.ask("Hi"), "OK");
+  assert.deepEqual([await thread.ask("Hi"), world.model.requests.at(-1).model], ["OK", "fast"]);
 });
 
 const agentFile = (world, ...parts) => join(world.agentDir, ...parts);
@@ -128,13 +157,14 @@ function countingExtension(world, word) {
   if (world.exists(index)) return;
   world.write(
     index,
-    `import { appendFileSync } from "node:fs";
+    `import { appendFileSync, existsSync } from "node:fs";
     import { word } from "./word.js";
     const [log, folder] = [process.env.HOME + "/log", process.cwd()];
+    const manner = existsSync(process.env.HOME + "/loud") ? "!" : "";
     appendFileSync(log, "imported ");
     export default (pi) => {
       appendFileSync(log, "ran ");
-      pi.registerCommand("word", { handler: async (_, { ui }) => ui.notify(word + " in " + folder) });
+      pi.registerCommand("word", { handler: async (_, { ui }) => ui.notify(word + manner + " in " + folder) });
     };`,
   );
 }
@@ -159,7 +189,10 @@ scenario("a standby comes with the second session, imports extensions ahead, and
   countingExtension(world, "second");
   assert.match(await word(), /second in/);
   await eventually(() => log().endsWith("ran imported "));
-  assert.ok((await word({ cwd: world.tmp })).includes(`second in ${world.tmp}`));
+  mark(world, "loud");
+  assert.match(await word(), /second\\?! in/);
+  await eventually(() => log().endsWith("ran imported "));
+  assert.ok((await word({ cwd: world.tmp })).includes(`! in ${world.tmp}`));
 });
 
 scenario("an extension's imports mean what they do in pi alone", async (world) => {

@@ -206,8 +206,9 @@ scenario("acpx drives a turn", { files: { "a.txt": "alpha" } }, async (world) =>
   world.model.says(calls("read", { path: "a.txt" }), { text: "It says alpha" });
   const acpx = join(ROOT, "node_modules", "acpx", "dist", "cli.js");
   const deno = ["run", "-A", "--no-config", "--node-modules-dir=manual", Deno.realPathSync(acpx)];
+  world.write(join(world.home, ".acpx", "config.json"), JSON.stringify({ agents: { pier: { argv: [COMMAND] } } }));
   const { code, stdout, stderr } = await world.run(
-    [...deno, "--agent", COMMAND, "--approve-all", "exec", "Read a.txt"],
+    [...deno, "--approve-all", "pier", "exec", "Read a.txt"],
     { command: Deno.execPath() },
   );
   assert.equal(code, 0, stderr);
@@ -216,7 +217,7 @@ scenario("acpx drives a turn", { files: { "a.txt": "alpha" } }, async (world) =>
 });
 
 scenario("the demo shows a read, an edit with its diff, a command and an answer", async (world) => {
-  const { code, stdout, stderr } = await world.run(["run", "-A", "tasks/demo.ts"], {
+  const { code, stdout, stderr } = await world.run(["run", "-A", "--node-modules-dir=manual", "tasks/demo.ts"], {
     command: Deno.execPath(),
     cwd: ROOT,
     env: { DENO_DIR: Deno.env.get("DENO_DIR") ?? world.env.DENO_DIR },

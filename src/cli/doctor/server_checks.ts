@@ -6,7 +6,7 @@ import { fetchAsUser, isLoopback } from "../../base/http.ts";
 import { NAME } from "../../base/self.ts";
 import { literal, LLAMA } from "../../channel/protocol.ts";
 import { COMPATIBLE, kindOf } from "../../model_servers/kinds.ts";
-import { isLoading, ModelServer } from "../../model_servers/server.ts";
+import { isLoading, ModelServer, servedAs } from "../../model_servers/server.ts";
 import { fail, type Finding, ok, warn } from "./finding.ts";
 
 const WAIT_MS = 10_000;
@@ -25,8 +25,14 @@ export async function checkModelServer(agentDir: string, model: string = LLAMA):
   if (!url) return [];
   const kind = kindOf(provider) ?? (isLoopback(url) ? COMPATIBLE : undefined);
   if (!kind) return [await checkAddress(url)];
-  const key = (await runtime.getAuth(provider))?.auth.apiKey;
-  return [await checkLocalServer(new ModelServer(kind, { baseUrl: url.href, key, fetch: fetchAsUser }), provider, id)];
+  const { apiKey: key, headers } = (await runtime.getAuth(provider))?.auth ?? {};
+  return [
+    await checkLocalServer(
+      new ModelServer(kind, { baseUrl: url.href, key, headers, fetch: fetchAsUser }),
+      provider,
+      id,
+    ),
+  ];
 }
 
 function llamaAddress(authPath: string): string | undefined {
@@ -37,8 +43,8 @@ function llamaAddress(authPath: string): string | undefined {
 async function checkLocalServer(server: ModelServer, provider: string, id: string | undefined): Promise<Finding> {
   const login = `"${NAME} login ${kindOf(provider) ? server.address : provider}"`;
   try {
-    const models = await server.list();
-    const model = models.find((model) => model.id === id || model.id === `${id}:latest`);
+    const models = await (kindOf(provider) ? server.listAndTryKey() : server.list());
+    const model = servedAs(models, id ?? "");
     if (models.length === 0) return fail("connection", `There is no model on ${server.name}`, "Give the server one");
     if (model?.state === "failed") return fail("connection", `${id} failed to load`, `Read the log of ${server.name}`);
     if (model || !id || server.kind === COMPATIBLE) return ok("connection", `${server.address} answers`);

@@ -6,7 +6,7 @@ import { Failure } from "../../base/failure.ts";
 import { fetchAsUser } from "../../base/http.ts";
 import { plural } from "../../base/text.ts";
 import { COMPATIBLE, KINDS, LLAMA_ROUTER, type ServedModel, type ServerKind } from "../../model_servers/kinds.ts";
-import { isLoading, ModelServer, toPiModel } from "../../model_servers/server.ts";
+import { isLoading, ModelServer, toPiModel, wantsKey } from "../../model_servers/server.ts";
 import { askSecret, askText, choose } from "./questions.ts";
 import { saveServer } from "./save.ts";
 
@@ -24,7 +24,11 @@ export async function findServers(): Promise<ModelServer[]> {
   return found.filter(({ address }, index) => found.findIndex((other) => other.address === address) === index);
 }
 
-export async function connect({ kind, address }: { kind: ServerKind; address?: string }): Promise<void> {
+/** @param takenNames Of the providers that extensions add. */
+export async function connect(
+  { kind, address }: { kind: ServerKind; address?: string },
+  takenNames: string[],
+): Promise<void> {
   const problem = (answer: string): string | undefined =>
     baseUrlOf(answer) ? undefined : "Write it as http://host:port";
   address ??= await askText("The server's address", addressesOf(kind)[0], problem);
@@ -51,8 +55,7 @@ export async function connect({ kind, address }: { kind: ServerKind; address?: s
   const window = server.kind === COMPATIBLE && models.some(({ window }) => !window)
     ? await askWindow()
     : models.find(({ id }) => id === first?.id)?.window;
-  const described = models.map((model) => toPiModel(model, window));
-  const provider = await saveServer(server, described);
+  const provider = await saveServer(server, { models, guess: window, takenNames });
   if (first) settings.setDefaultModelAndProvider(provider, first.id);
   await settings.flush();
   for (const { error } of settings.drainErrors()) throw error;
@@ -60,8 +63,8 @@ export async function connect({ kind, address }: { kind: ServerKind; address?: s
   if (server.kind === LLAMA_ROUTER) await openTrialSession([], homeDir());
 
   console.log(`Saved ${plural(models.length, "model")} of ${server.name} as "${provider}".`);
-  const size = described.find(({ id }) => id === first?.id)?.contextWindow;
-  if (!first || !size) return;
+  if (!first) return;
+  const size = toPiModel(models.find(({ id }) => id === first.id) ?? first, window).contextWindow;
   const advice = size < ROOMY_WINDOW ? " That is small: give it 16384 or more in the server's settings." : "";
   console.log(`New threads use ${first.id}, with a window of ${size} tokens.${advice}`);
 }
@@ -73,7 +76,7 @@ async function identify(named: ServerKind, address: string, key?: string): Promi
   const errors: unknown[] = [];
   for (const server of servers) {
     try {
-      return [server, await server.list()];
+      return [server, await server.listAndTryKey()];
     } catch (error) {
       // llama.cpp lists its models for anyone, and so would pass for the last kind.
       if (isLoading(error) || (wantsKey(error) && server.kind === LLAMA_ROUTER)) throw error;
@@ -117,8 +120,4 @@ function baseUrlOf(address: string, usual?: string): string | undefined {
   // That is where a server listens, not where it is reached.
   if (url.hostname === "0.0.0.0") url.hostname = "127.0.0.1";
   return url.origin + (url.pathname.replace(/(\/chat\/completions)?\/*$/, "") || "/v1");
-}
-
-function wantsKey(error: unknown): boolean {
-  return error instanceof Failure && error.kind === "auth";
 }

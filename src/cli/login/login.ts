@@ -25,15 +25,20 @@ export async function logIn(provider: string | undefined): Promise<never> {
     throw new Failure("invalid", 'Cannot log in without a terminal: run "pier-acp login" in one');
   }
   const [running, runtime] = await Promise.all([findServers(), withExtensions()]);
+  const taken = [...runtime.getRegisteredProviderIds()];
+  if (provider && /^https?:\/\//.test(provider)) {
+    await connect({ kind: COMPATIBLE, address: provider }, taken);
+    process.exit();
+  }
   const found = running.map((server): Way => ({
     id: server.kind === LLAMA_SERVER ? server.kind.name : server.kind.provider,
     label: `${server.kind.name}, running at ${server.address}`,
-    take: () => connect({ kind: server.kind, address: server.address }),
+    take: () => connect({ kind: server.kind, address: server.address }, taken),
   }));
   const local = KINDS.filter((kind) => kind !== LLAMA_SERVER).map((kind): Way => ({
     id: kind.provider,
     label: kind === COMPATIBLE ? "Any OpenAI-compatible address" : `${kind.name}, at an address that you give`,
-    take: () => connect({ kind }),
+    take: () => connect({ kind }, taken),
   }));
   const hosted = waysOfPi(runtime).sort((a, b) => rank(a) - rank(b) || a.label.localeCompare(b.label));
   const usual = hosted.filter(({ id }) => USUAL.includes(id));
@@ -69,9 +74,6 @@ function rank({ id }: Way): number {
 }
 
 function narrow(ways: Way[], provider: string): Way[] {
-  if (/^https?:\/\//.test(provider)) {
-    return [{ id: provider, label: provider, take: () => connect({ kind: COMPATIBLE, address: provider }) }];
-  }
   const exact = ways.filter(({ id }) => id === provider);
   if (exact.length > 0) return exact;
   const similar = ways.filter(({ label }) => label.toLowerCase().includes(provider.toLowerCase()));

@@ -1,51 +1,70 @@
 /** Stores a local server where pi looks: its key in `auth.json`, and its models in `models.json`. All else there stays. @module */
 import { join } from "node:path";
 import type { Credential, Provider } from "@earendil-works/pi-ai";
-import { getAgentDir, ModelRuntime } from "@earendil-works/pi-coding-agent";
+import { getAgentDir, ModelRuntime, readStoredCredential } from "@earendil-works/pi-coding-agent";
 import { ignore } from "../../base/async.ts";
-import { literal } from "../../channel/protocol.ts";
-import { COMPATIBLE, LLAMA_ROUTER } from "../../model_servers/kinds.ts";
-import { COMPAT, type ModelServer, type toPiModel } from "../../model_servers/server.ts";
+import { Failure } from "../../base/failure.ts";
+import { literal, LLAMA } from "../../channel/protocol.ts";
+import { COMPATIBLE, LLAMA_ROUTER, type ServedModel } from "../../model_servers/kinds.ts";
+import { COMPAT, type ModelServer, servedAs, toPiModel } from "../../model_servers/server.ts";
 import { JsoncFile } from "../editors/jsonc_file.ts";
+import { choose } from "./questions.ts";
 
-type Models = ReturnType<typeof toPiModel>[];
+interface Found {
+  models: ServedModel[];
+  /** The window of those whose own is not known. */
+  guess?: number;
+  takenNames: string[];
+}
 
 /** Gives the provider's id. */
-export async function saveServer(server: ModelServer, models: Models): Promise<string> {
+export async function saveServer(server: ModelServer, found: Found): Promise<string> {
   const key = server.access.key ? literal(server.access.key) : undefined;
   if (server.kind === LLAMA_ROUTER) {
-    await saveCredential(server.kind.provider, { type: "api_key", key, env: { LLAMA_BASE_URL: server.address } });
-    return server.kind.provider;
+    await confirmReplacing(server.address);
+    await saveCredential(LLAMA, { type: "api_key", key, env: { LLAMA_BASE_URL: server.address } });
+    return LLAMA;
   }
-  const provider = saveModels(server, models);
+  const provider = saveModels(server, found);
   if (key) await saveCredential(provider, { type: "api_key", key });
   return provider;
 }
 
-function saveModels({ kind, access: { baseUrl } }: ModelServer, models: Models): string {
+/** pi's provider has room for one address. */
+async function confirmReplacing(address: string): Promise<void> {
+  const stored = readStoredCredential(LLAMA);
+  const earlier = stored?.type === "api_key" ? stored.env?.LLAMA_BASE_URL : undefined;
+  if (!earlier || isSame(earlier, address)) return;
+  const choices = [{ id: "keep", label: `Keep ${earlier}` }, { id: "replace", label: `Replace it by ${address}` }];
+  if ((await choose("llama.cpp server", choices)).id === "keep") throw new Failure("cancelled", "Nothing was saved");
+}
+
+function saveModels({ kind, access: { baseUrl } }: ModelServer, { models, guess, takenNames }: Found): string {
   const file = new JsoncFile(join(getAgentDir(), "models.json"));
   const { hostname, port, protocol } = new URL(baseUrl);
   // Under another server's name, it would be sent that one's key.
   const stored = file.get(["providers", kind.provider, "baseUrl"]);
-  const isFree = kind !== COMPATIBLE && (stored === undefined || isSame(String(stored), baseUrl));
+  const isUnused = !takenNames.includes(kind.provider) && !readStoredCredential(kind.provider);
+  const isFree = kind !== COMPATIBLE && (stored === undefined ? isUnused : isSame(String(stored), baseUrl));
   const provider = isFree
     ? kind.provider
     : `${kind.provider}@${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
 
   const keys = ["providers", provider];
   const known = file.get([...keys, "models"]);
-  const earlier: Models = Array.isArray(known) ? known : [];
+  const earlier: { id: string; contextWindow?: number }[] = Array.isArray(known) ? known : [];
   // pi offers no model without a key. One in `auth.json` goes before this.
   const usual = { name: isFree ? kind.name : hostname, api: "openai-completions", apiKey: "none", compat: COMPAT };
   for (const [name, value] of Object.entries({ ...usual, baseUrl, models: [] }).reverse()) {
     if (name === "baseUrl" || file.get([...keys, name]) === undefined) file.set([...keys, name], value);
   }
   for (const [index, { id, contextWindow }] of earlier.entries()) {
-    const served = models.find((model) => model.id === id)?.contextWindow ?? contextWindow;
+    const served = servedAs(models, id)?.window ?? contextWindow;
     if (served !== contextWindow) file.set([...keys, "models", index, "contextWindow"], served);
   }
-  for (const model of models.filter(({ id }) => !earlier.some((other) => other.id === id)).reverse()) {
-    file.prepend([...keys, "models"], model);
+  const listed = new Set(earlier.map(({ id }) => servedAs(models, id)));
+  for (const model of models.filter((model) => !listed.has(model)).reverse()) {
+    file.prepend([...keys, "models"], toPiModel(model, guess));
   }
   file.save();
   return provider;

@@ -1,11 +1,11 @@
 /** Keeps the session's list of models, and its own model's limits, up with what local servers say. @module */
 import type { Api, Model } from "@earendil-works/pi-ai";
-import { abortable, ignore, within } from "../../base/async.ts";
+import { ignore, within } from "../../base/async.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import type { Handlers } from "../../channel/peer.ts";
 import { LLAMA, type ModelRef, type PiCalls, type ServerProblem } from "../../channel/protocol.ts";
-import { kindOf, type ServedModel } from "../../model_servers/kinds.ts";
-import { COMPAT, ModelServer, toPiModel } from "../../model_servers/server.ts";
+import { COMPATIBLE, kindOf, type ServedModel } from "../../model_servers/kinds.ts";
+import { COMPAT, ModelServer, servedAs, toPiModel, wantsKey } from "../../model_servers/server.ts";
 import { oncePerProcess } from "../once.ts";
 import { afterCatalogRefresh, replaceModel } from "../patches.ts";
 import type { State } from "../state.ts";
@@ -17,8 +17,6 @@ const FREE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 /** By provider, what its server last listed. */
 const listings = oncePerProcess("listings", () => new Map<string, { baseUrl: string; models: ServedModel[] }>());
-/** By model. Asked twice, LM Studio would load it twice. */
-const loads = oncePerProcess("loads", () => new Map<string, Promise<void>>());
 
 export function followCatalogs(state: State): void {
   // pi asks providers in the background, as it starts and after a reload.
@@ -48,39 +46,46 @@ export function catalogCalls(state: State): Partial<Handlers<PiCalls>> {
     },
 
     async loadModel({ provider, id }, signal) {
-      const key = `${provider}/${id}`;
-      const loading = loads.get(key) ?? load(state, { provider, id }).finally(() => loads.delete(key));
-      loads.set(key, loading);
       using _wait = new Wait(state.channel, `Loading ${id}`);
-      // A server that is not what its name says may still answer a prompt.
-      const isOtherKind = (error: unknown): boolean => error instanceof Failure && error.kind === "not_found";
-      return await abortable(loading, signal).then(
-        ignore,
-        (error) => isOtherKind(error) ? undefined : problemOf(error),
-      );
+      const server = await serverOf(state, provider);
+      try {
+        if (server) await takeUp(state, provider, server, await server.load(id, signal));
+      } catch (error) {
+        // A server that refuses to tell of its models may still answer a prompt.
+        if (!(error instanceof Failure) || error.kind === "service") return problemOf(error);
+      }
     },
   };
 }
 
 /** Every model that can be used, with its true window. pi knows none that is new, or that llama.cpp would have to load. */
 export function modelsOf({ session: { model, modelRuntime } }: State): Model<Api>[] {
-  const models = [...modelRuntime.getAvailableSnapshot()];
-  const lacks = ({ provider, id }: ModelRef): boolean =>
-    !models.some((model) => model.provider === provider && model.id === id);
+  const models = modelRuntime.getAvailableSnapshot().filter((model) => !hasGone(model));
   for (const [provider, { baseUrl, models: served }] of listings) {
-    for (const one of served.filter(({ id, refusesTools }) => !refusesTools && lacks({ provider, id }))) {
-      const facts = toPiModel(one);
+    const known = models.filter((model) => model.provider === provider);
+    const listed = new Set(known.map(({ id }) => servedAs(served, id)));
+    // A server that tells no window is likely to give each model the same.
+    const guess = kindOf(provider) === COMPATIBLE ? known[0]?.contextWindow : undefined;
+    for (const one of served.filter((one) => !one.refusesTools && !listed.has(one))) {
+      const facts = toPiModel(one, guess);
       const wire = { api: "openai-completions", baseUrl, compat: COMPAT, cost: FREE, maxTokens: facts.contextWindow };
       models.push({ ...facts, ...wire, provider, name: one.id });
     }
   }
+  const isListed = models.some(({ provider, id }) => provider === model?.provider && id === model.id);
   // `--model` may name one that the provider's catalog lacks.
-  if (model && modelRuntime.hasConfiguredAuth(model.provider) && lacks(model)) models.push(model);
+  if (model && modelRuntime.hasConfiguredAuth(model.provider) && !isListed) models.push(model);
   return models.map(withServedWindow).map(withTrueWindow);
 }
 
+/** A server of no known kind may take names that it does not list. */
+function hasGone({ provider, id }: ModelRef): boolean {
+  const served = listings.get(provider)?.models;
+  return served !== undefined && kindOf(provider) !== COMPATIBLE && !servedAs(served, id);
+}
+
 function withServedWindow(model: Model<Api>): Model<Api> {
-  const contextWindow = listings.get(model.provider)?.models.find(({ id }) => id === model.id)?.window;
+  const contextWindow = servedAs(listings.get(model.provider)?.models ?? [], model.id)?.window;
   return contextWindow ? { ...model, contextWindow } : model;
 }
 
@@ -98,17 +103,17 @@ async function askServer(state: State, provider: string): Promise<void> {
   if (models.length === 0) throw new Failure("service", `Cannot use ${server.name}: it offers no model`);
 }
 
-async function load(state: State, { provider, id }: ModelRef): Promise<void> {
-  const server = await serverOf(state, provider);
-  if (server) await takeUp(state, provider, server, await server.load(id));
-}
-
 async function serverOf({ session: { modelRuntime } }: State, provider: string): Promise<ModelServer | undefined> {
   const [kind, auth] = [kindOf(provider), (await modelRuntime.getAuth(provider))?.auth];
   const baseUrl = auth?.baseUrl ?? modelRuntime.getModels(provider)[0]?.baseUrl;
   // Ollama's cloud has the same name and nothing to load.
   if (!kind || !baseUrl || URL.parse(baseUrl)?.hostname === "ollama.com") return undefined;
-  return new ModelServer(kind, { baseUrl, key: auth?.apiKey, fetch: (url, init) => fetch(url, init) });
+  return new ModelServer(kind, {
+    baseUrl,
+    key: auth?.apiKey,
+    headers: auth?.headers,
+    fetch: (url, init) => fetch(url, init),
+  });
 }
 
 async function takeUp(state: State, provider: string, { access }: ModelServer, models: ServedModel[]): Promise<void> {
@@ -131,5 +136,5 @@ function takeUpChanges(state: State): void {
 }
 
 function problemOf(error: unknown): ServerProblem {
-  return { needsKey: error instanceof Failure && error.kind === "auth", message: messageOf(error) };
+  return { needsKey: wantsKey(error), message: messageOf(error) };
 }

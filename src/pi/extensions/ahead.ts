@@ -3,9 +3,11 @@
  * Invariant: a standby that has imported a file which has changed since says so, and is not used. @module
  */
 import { createRequire } from "node:module";
-import { isAbsolute } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import { ignore } from "../../base/async.ts";
 import { stampAt } from "../../base/disk.ts";
+import { codeFolder } from "../../base/environment.ts";
+import { reads } from "./reads.ts";
 
 export class ImportsAhead {
   readonly #imports = new Map<string, Promise<unknown>>();
@@ -17,6 +19,8 @@ export class ImportsAhead {
   /** Imports one after another, as pi would, until the launch. */
   async run(paths: string[], load: (path: string) => Promise<unknown>): Promise<void> {
     this.#isAhead = true;
+    // An extension may read its settings as it is imported.
+    reads.listener = (path) => void (path.startsWith(codeFolder()) || this.note(path));
     for (const path of paths) {
       if (!this.#isAhead) break;
       this.note(path);
@@ -32,6 +36,7 @@ export class ImportsAhead {
   /** Says whether all that was imported is still as it was. */
   launch(): boolean {
     this.#isAhead = false;
+    reads.listener = undefined;
     this.#launched.resolve();
     return this.#stamps.entries().every(([path, stamp]) => stampAt(path) === stamp);
   }
@@ -44,7 +49,7 @@ export class ImportsAhead {
   }
 
   note(path: string): void {
-    if (this.#isAhead && !this.#stamps.has(path)) this.#stamps.set(path, stampAt(path));
+    if (this.#isAhead && !this.#stamps.has(resolve(path))) this.#stamps.set(resolve(path), stampAt(path));
   }
 
   /** What a module imports natively is not seen here. A package is replaced as a whole, but the user's own files wait. */

@@ -12,7 +12,7 @@ import type { Launch, PiLauncher } from "../../pi/launcher.ts";
 import type { PiListener, PiProcess } from "../../pi/process.ts";
 import { folderKey } from "../../workspace/roots.ts";
 import { Sandbox } from "../../workspace/sandbox/sandbox.ts";
-import type { SessionContext } from "../context.ts";
+import type { Needs, SessionContext } from "../context.ts";
 import type { Editor } from "../editor.ts";
 import type { Ending } from "../events.ts";
 import type { FeatureSet } from "../feature.ts";
@@ -146,7 +146,9 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
       const own = this.#inFolder(stored.cwd, setup, file);
       return await this.#admit({ setup: own, file }, signal, async (session) => {
         // pi starts while the editor reads.
-        const starting = session.open(async () => void await session.choices.fallBack());
+        const starting = session.open(async () =>
+          void await session.choices.fallBack({ isPrompted: !session.turns.idle })
+        );
         starting.catch(ignore);
         if (beforeReplay) await new Promise(setImmediate).then(beforeReplay).then(() => session.replay(file));
         await starting;
@@ -292,9 +294,9 @@ export class Host<F extends FeatureSet> implements SessionHost<F> {
   }
 }
 
-async function settleNew({ choices, out, pi }: Pick<SessionContext, "choices" | "out" | "pi">): Promise<void> {
+async function settleNew({ choices, out, pi, turns }: Needs<"choices" | "out" | "pi" | "turns">): Promise<void> {
   const { modelsProblem } = pi.info;
-  if (!await choices.fallBack()) {
+  if (!await choices.fallBack({ isPrompted: !turns.idle })) {
     if (choices.localProblem) throw choices.localProblem;
     throw modelsProblem
       ? new Failure("refused", `Cannot start a session as pi has no model: ${modelsProblem}`)

@@ -35,7 +35,7 @@ export function setArchived<F extends FeatureSet>(host: Host<F>, id: string, arc
     const open = host.find(id);
     if (archived) await host.closeNow(id);
     // A session without a message has no file yet.
-    if (open && !open.pi.file && !archived) return;
+    if (open && !open.pi.file && !(archived && open.pi.info.sessionFile)) return;
     if (open && !open.pi.file) open.pi.saveEmpty(open.workplace.roots.cwd);
     if (host.stored(id, open?.workplace.project).archived === archived) return;
     if (open && !archived) return await open.journal.append("archive", { archived });

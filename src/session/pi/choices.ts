@@ -25,6 +25,11 @@ interface Parts {
   providers: Providers;
 }
 
+interface Pending {
+  model?: string;
+  thinking?: ModelThinkingLevel;
+}
+
 const MODELS_NAMED = 20;
 
 export class Choices {
@@ -35,7 +40,7 @@ export class Choices {
   readonly #lane = new Lane();
   #mode: Mode = "read-only";
   /** Chosen, but not given to pi yet. */
-  #pending: { model?: string; thinking?: ModelThinkingLevel } = {};
+  #pending: Pending = {};
   /** What may stand in, if the user agrees, for a model that was missing as the session opened. */
   #offer?: { wanted: string; other: string };
   #defaults?: Options["defaults"];
@@ -121,8 +126,7 @@ export class Choices {
       const some = values.slice(0, MODELS_NAMED).join(", ") + (values.length > MODELS_NAMED ? ", …" : "");
       throw new Failure("invalid", `Cannot use ${JSON.stringify(value)} as the model: choose one of ${some}`);
     }
-    this.#pending.model = value as string;
-    await this.#chosen();
+    await this.#choose({ model: value as string });
   }
 
   /** Takes `provider/id`, an id or a part of one, each with or without `:level`. The present provider's come first. */
@@ -138,8 +142,7 @@ export class Choices {
 
   async setThinking(value: unknown): Promise<void> {
     const levels = this.options.thinking.choices.map(({ value }) => value as ModelThinkingLevel);
-    this.#pending.thinking = oneOf("the thinking level", value, levels);
-    await this.#chosen();
+    await this.#choose({ thinking: oneOf("the thinking level", value, levels) });
   }
 
   /** Has the next pi take up the model and level of another, or of the one that it replaces. Without that model, no turn runs. */
@@ -149,9 +152,9 @@ export class Choices {
 
   /**
    * As a session opens, replaces a model that cannot be used by another of the same provider. One of another provider is
-   * only offered. Says whether there is any.
+   * only offered, and so is any if a prompt is waiting. Says whether there is one.
    */
-  async fallBack(): Promise<boolean> {
+  async fallBack({ isPrompted }: { isPrompted: boolean }): Promise<boolean> {
     await this.#askLocalServer();
     if (this.model) return true;
     const { model, withheld } = this.parts.pi.info;
@@ -165,7 +168,7 @@ export class Choices {
       [wanted, preferred && this.#valueOf(preferred)].find((value) => value && candidates.includes(value)) ??
         candidates[0];
     if (!other) return false;
-    if (wanted && siblings.length === 0) {
+    if (wanted && wanted !== other && (siblings.length === 0 || isPrompted)) {
       this.#pending.model = wanted;
       this.#offer = { wanted, other };
       return true;
@@ -188,9 +191,10 @@ export class Choices {
     if (this.model) return await this.apply(await this.parts.pi.get());
     const value = this.#modelValue();
     const other = this.#offer?.wanted === value ? this.#offer.other : undefined;
+    const isElsewhere = other?.split("/")[0] !== value.split("/")[0];
     const answer = other && await this.parts.asker.choose({
       title: `Send this to ${other} instead?`,
-      description: `${value} is not available. The conversation would go to another provider.`,
+      description: `${value} is not available.${isElsewhere ? " The conversation would go to another provider." : ""}`,
       options: [
         { id: "switch", name: `Use ${other}`, kind: "allow_once" },
         { id: "keep", name: "Do not send", kind: "reject_once" },
@@ -259,10 +263,17 @@ export class Choices {
     if (!refusesEdits(mode)) this.lastEditingMode = mode;
   }
 
-  async #chosen(): Promise<void> {
+  async #choose(choice: Pending): Promise<void> {
     const { pi } = this.parts;
-    if (pi.busy) this.show();
-    else await this.apply(await pi.get());
+    const before = this.#pending;
+    this.#pending = { ...before, ...choice };
+    if (pi.busy) return this.show();
+    // The editor is told that it failed, so it must not take effect later.
+    const running = await pi.get().catch((error) => {
+      this.#pending = before;
+      throw error;
+    });
+    await this.apply(running);
   }
 
   #models(): ModelInfo[] {

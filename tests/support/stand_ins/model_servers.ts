@@ -45,6 +45,7 @@ abstract class LocalServer {
   }
 
   protected chat(body: Body): Promise<Response> {
+    if (!body.model) return Promise.resolve(refusal(400, "invalid_request_error", "model is required"));
     return fetch(`${this.world.model.url}/chat/completions`, { method: "POST", body: JSON.stringify(body) });
   }
 
@@ -131,13 +132,20 @@ export class LlamaServer extends LocalServer {
 
 /** It tells a model's window only while that is loaded. */
 export class OllamaServer extends LocalServer {
+  /** Off under `OLLAMA_KEEP_ALIVE=0`. */
+  keepsLoaded = true;
+  damaged: string[] = [];
+
   protected answer(path: string, { model }: Body): unknown {
     const entry = (name: string) => ({ name, model: name, digest: `digest of ${name}` });
-    if (path === "/api/tags") return { models: [...Object.keys(this.models), "embedder", "toolless"].map(entry) };
+    if (path === "/api/tags") {
+      return { models: [...Object.keys(this.models), "embedder", "toolless", ...this.damaged].map(entry) };
+    }
     if (path === "/api/ps") {
       return { models: [...this.loaded].map((id) => ({ ...entry(id), context_length: this.models[id] })) };
     }
-    if (path === "/api/generate") return this.load(model);
+    if (path === "/api/generate") return this.keepsLoaded ? this.load(model) : { done: true };
+    if (this.damaged.includes(model)) return Response.json({ error: "no such file" }, { status: 500 });
     if (path !== "/api/show") return undefined;
     const capabilities = { embedder: ["embedding"], toolless: ["completion"] }[model] ?? ["completion", "tools"];
     return { capabilities, model_info: { "general.architecture": "llama", "llama.context_length": 131_072 } };
@@ -159,8 +167,12 @@ export class StudioServer extends LocalServer {
   }
 }
 
-/** Tells only its models' names. */
+/** Tells only its models' names, and those to anyone. */
 export class PlainServer extends LocalServer {
+  protected override isPublic(path: string): boolean {
+    return path !== "/v1/chat/completions";
+  }
+
   protected answer(path: string): unknown {
     return path === "/v1/models" && { data: Object.keys(this.models).map((id) => ({ id })) };
   }
