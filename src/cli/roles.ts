@@ -12,7 +12,8 @@ export async function runRole(args: string[], standby?: Deno.ChildProcess): Prom
   } else if (args[0] === "pi") {
     await (await import("./pi_command.ts")).runPiCommand(args.slice(1));
   } else if (args.length === 0 && !Deno.stdin.isTerminal()) {
-    const [{ runAdapter }, { resolveSettings }] = await Promise.all([import("./serve.ts"), import("./settings.ts")]);
+    const { runAdapter } = await import("./serve.ts");
+    const { resolveSettings } = await import("./settings.ts");
     await runAdapter(resolveSettings({}, []), standby);
   } else {
     await (await import("./program.ts")).runProgram(args);

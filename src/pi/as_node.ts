@@ -1,9 +1,10 @@
 /** The Node role: a compiled binary runs an extension's script, as `deno run` does by itself for every other form. @module */
 import "./patches.ts";
 import Module, { createRequire } from "node:module";
-import { resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import vm from "node:vm";
+import { readJson } from "../base/disk.ts";
 import { Failure } from "../base/failure.ts";
 import { importNatively } from "../loader/native_import.ts";
 import { type NodeCommand, nodeCommandOf } from "./node_arguments.ts";
@@ -32,20 +33,27 @@ export async function runAsNode(args: string[]): Promise<void> {
 }
 
 async function runScript(path: string): Promise<void> {
-  try {
-    // Only so does `require.main === module` hold.
-    if (!path.endsWith(".mjs")) return void Reflect.get(Module, "_load")(path, null, true);
-  } catch (error) {
-    if (!/top-level await|ERR_REQUIRE_(ASYNC_MODULE|ESM)/i.test(`${Object(error).code} ${error}`)) throw error;
-  }
-  await importNatively(pathToFileURL(path).href);
+  if (isModule(path)) await importNatively(pathToFileURL(path).href);
+  // Only so does `require.main === module` hold.
+  else Reflect.get(Module, "_load")(path, null, true);
 }
 
-async function runCode({ code, isModule, prints }: NodeCommand, require: NodeJS.Require): Promise<void> {
+function isModule(path: string): boolean {
+  if (/\.(cjs|cts)$/.test(path)) return false;
+  return /\.(mjs|m?ts)$/.test(path) || packageTypeAt(dirname(path)) === "module";
+}
+
+function packageTypeAt(folder: string): string | undefined {
+  const manifest = readJson<{ type?: string }>(join(folder, "package.json"));
+  return manifest || dirname(folder) === folder ? manifest?.type : packageTypeAt(dirname(folder));
+}
+
+async function runCode({ code, prints, ...command }: NodeCommand, require: NodeJS.Require): Promise<void> {
   const source = code ?? await new Response(Deno.stdin.readable).text();
-  if (isModule) return void await importNatively(`data:text/javascript,${encodeURIComponent(source)}`);
+  if (command.isModule) return void await importNatively(`data:text/javascript,${encodeURIComponent(source)}`);
   Object.assign(globalThis, { require });
   const importModuleDynamically = vm.constants.USE_MAIN_CONTEXT_DEFAULT_LOADER;
-  const value = new vm.Script(source, { filename: resolve("[eval]"), importModuleDynamically }).runInThisContext();
+  const value = new vm.Script(source, { filename: pathToFileURL(resolve("[eval]")).href, importModuleDynamically })
+    .runInThisContext();
   if (prints) console.log(value);
 }

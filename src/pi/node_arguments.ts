@@ -21,7 +21,7 @@ const SCRIPT = /\.[cm]?[jt]s$/;
 
 /** Gives `undefined` for pi's. Where both would take it, it is Node's, as pi would send it to the model. */
 export function nodeCommandOf(given: string[]): NodeCommand | undefined {
-  const command: NodeCommand = { options: [], preloads: [], prints: false, isModule: false, args: [...given] };
+  const command: NodeCommand = { options: [], preloads: [], prints: false, isModule: false, args: untranslated(given) };
   const { args, options } = command;
   while (args[0]?.startsWith("-") && args[0] !== "-") {
     const word = args.shift() ?? "";
@@ -46,6 +46,15 @@ export function nodeCommandOf(given: string[]): NodeCommand | undefined {
 }
 
 /** For a start that did not come through `node:child_process`, such as a shell's. None of Pier's own commands looks so. */
-export function isPlainlyNode([first = ""]: string[]): boolean {
+export function isPlainlyNode(args: string[]): boolean {
+  const [first = ""] = untranslated(args);
   return SCRIPT.test(first) || /^(-[epr]$|--(eval|print|require|import|input-type)\b)/.test(first);
+}
+
+/** In a shell's command line, Deno turns Node's arguments into its own, even for a binary that does not take those. */
+function untranslated(args: string[]): string[] {
+  const [command, ...rest] = args;
+  if (command !== "run" && command !== "eval") return [...args];
+  const own = rest.slice(rest.findIndex((arg) => !/^(-A$|--(unstable|no-config|quiet|ext=))/.test(arg)));
+  return command === "eval" && own[0] !== "-p" ? ["-e", ...own] : own;
 }

@@ -14,7 +14,7 @@ const FULL = ["--permission-mode", "full-access"];
 const FOR_DENO = {
   DENO_V8_FLAGS: "--no-such-flag",
   DENO_AUTH_TOKENS: "malformed",
-  DENO_LOG: "debug",
+
   DENO_AUDIT_PERMISSIONS: "/no/such/folder",
   DENO_NO_UPDATE_CHECK: "",
   "dotted.name": 'it\'s "quoted"\n$HOME',
@@ -23,12 +23,21 @@ const FOR_DENO = {
 const FORMS = {
   "the built command": () => ({
     command: [COMMAND],
-    env: { ...FOR_DENO, NODE_OPTIONS: "--require ts-node/register", NODE_CHANNEL_FD: "3" },
+    // A binary's runtime obeys the last two before any of our code runs.
+    env: {
+      ...FOR_DENO,
+      NODE_OPTIONS: "--require ts-node/register",
+      ...!IS_BINARY && { DENO_LOG: "debug", NODE_CHANNEL_FD: "3" },
+    },
   }),
   // Node reads its options before the launcher runs, so these are ones that it takes and Deno does not.
   "the npm launcher": (world) => ({
     command: installSourceLauncher(world),
-    env: { ...FOR_DENO, NODE_OPTIONS: `--require ${world.write("hook.cjs", 'if (globalThis.Deno) throw "No"')}` },
+    env: {
+      ...FOR_DENO,
+      DENO_LOG: "debug",
+      NODE_OPTIONS: `--require ${world.write("hook.cjs", 'if (globalThis.Deno) throw "No"')}`,
+    },
   }),
 };
 

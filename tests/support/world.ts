@@ -243,17 +243,19 @@ function isInstalled(program: string): boolean {
 /** A test with a world of its own. It is skipped off Linux if `linux` is set, and without the program that it `needs`. */
 export function scenario(name: string, ...rest: [Body] | [ScenarioOptions, Body]): void {
   const [body, options = {}] = rest.reverse() as [Body, ScenarioOptions?];
-  Deno.test(
-    {
-      name,
-      ignore: options.skip || (options.linux && Deno.build.os !== "linux") ||
-        (!!options.needs && !isInstalled(options.needs)),
-      sanitizeOps: false,
-      sanitizeResources: false,
-    },
-    async () => {
-      await using world = new World(options);
-      await abortable(Promise.try(body, world), AbortSignal.timeout(options.limitMs ?? SCENARIO_LIMIT_MS));
-    },
-  );
+  const run = async (): Promise<void> => {
+    await using world = new World(options);
+    await abortable(Promise.try(body, world), AbortSignal.timeout(options.limitMs ?? SCENARIO_LIMIT_MS));
+  };
+  Deno.test({
+    name,
+    ignore: options.skip || (options.linux && Deno.build.os !== "linux") ||
+      (!!options.needs && !isInstalled(options.needs)),
+    sanitizeOps: false,
+    sanitizeResources: false,
+  }, () =>
+    run().catch((error) => {
+      // Deno prints neither of the two.
+      throw error instanceof SuppressedError ? new AggregateError([error.suppressed, error.error]) : error;
+    }));
 }

@@ -40,11 +40,13 @@ export class Router {
       message = { ...message, id: ANSWERED };
     }
     if (isFirst && profile?.version === 1) {
-      const [adapter, { v1App }] = await Promise.all([this.#loadAdapter(), import("../methods/v1.ts")]);
+      const adapter = await this.#loadAdapter();
+      const { v1App } = await import("../methods/v1.ts");
       v1App(adapter).connect(this.#open());
     } else if (!this.#hasBothVersions && (isFirst || (this.#negotiating && initializes && profile?.version !== 1))) {
       this.#hasBothVersions = true;
-      const [adapter, { connectBoth }] = await Promise.all([this.#loadAdapter(), import("../methods/v2.ts")]);
+      const adapter = await this.#loadAdapter();
+      const { connectBoth } = await import("../methods/v2.ts");
       await new Promise(setImmediate);
       connectBoth(adapter, this.#open());
     }
@@ -63,8 +65,8 @@ export class Router {
 
   async #loadAdapter(): Promise<Adapter> {
     if (this.#adapter) return this.#adapter;
-    const [{ Adapter }, runtime] = await Promise.all([import("../adapter.ts"), this.loadRuntime()]);
-    return this.#adapter = new Adapter(runtime, this.outbox);
+    const { Adapter } = await import("../adapter.ts");
+    return this.#adapter = new Adapter(await this.loadRuntime(), this.outbox);
   }
 
   #send(message: AnyMessage): void {
