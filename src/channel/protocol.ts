@@ -107,7 +107,7 @@ export interface PiCalls {
   idle(): string[];
   stats(): SessionStats;
   append(params: { customType: string; data: unknown }): void;
-  appendUsage(record: UsageRecord): void;
+  appendUsage(record: UsageRecord): SessionStats;
   /** Gives the model a message at its next step, without starting a run. */
   tell(params: { text: string; shownAs?: string }): void;
   hasEntries(params: { ids: string[] }): boolean;

@@ -22,7 +22,10 @@ export function sessionCalls(state: State): Partial<Handlers<PiCalls>> {
     describe: () => describe(state),
     stats: () => statsOf(state),
     append: ({ customType, data }) => void state.session.sessionManager.appendCustomEntry(customType, data),
-    appendUsage: (record) => pi.appendUsage(record),
+    appendUsage(record) {
+      pi.appendUsage(record);
+      return statsOf(state);
+    },
     hasEntries: ({ ids }) => ids.every((id) => state.session.sessionManager.getEntry(id)),
     reload: () => state.session.reload(),
     saveTrust: ({ cwd, trusted }) => new ProjectTrustStore(getAgentDir()).set(cwd, trusted),

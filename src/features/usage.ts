@@ -1,6 +1,6 @@
 /** Reports the context in use and the cost, after each step and when a session opens. @module */
 import { ignore } from "../base/async.ts";
-import type { SessionStats } from "../channel/pi_types.ts";
+import type { SessionStats, UsageRecord } from "../channel/pi_types.ts";
 import type { PiEvent } from "../pi/records.ts";
 import type { Needs } from "../session/context.ts";
 import type { Feature } from "../session/feature.ts";
@@ -8,8 +8,8 @@ import type { Turn } from "../session/turn/turn.ts";
 
 export class Usage implements Feature {
   #stats?: SessionStats;
-  /** The subagents at work, whose cost is not in this session's file yet. */
-  readonly #children = new Set<Usage>();
+  /** By id, the subagents whose cost is not in this session's file yet. */
+  readonly #children = new Map<string, Usage>();
 
   constructor(private readonly needs: Needs<"out" | "pi" | "self">, private readonly parent?: Usage) {}
 
@@ -29,7 +29,7 @@ export class Usage implements Feature {
   }
 
   opened(): void {
-    if (this.parent) this.parent.#children.add(this);
+    if (this.parent) this.parent.#children.set(this.needs.self.id, this);
     if (this.needs.pi.file) void this.needs.self.started.then(() => this.report());
   }
 
@@ -37,9 +37,11 @@ export class Usage implements Feature {
     if (event.type === "stats") this.#update(event.stats);
   }
 
-  close(): void {
-    const { parent } = this;
-    if (parent && parent.#children.delete(this) && parent.#stats) parent.#stats.cost += this.cost;
+  /** Moves the cost of a subagent that has ended into the file. A budget must see it at every moment. */
+  async takeOver(childId: string, record: UsageRecord | undefined): Promise<void> {
+    const stats = record && await this.needs.pi.call("appendUsage", record);
+    this.#children.delete(childId);
+    if (stats) this.#update(stats);
   }
 
   #update(stats: SessionStats): void {

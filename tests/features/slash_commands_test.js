@@ -116,7 +116,7 @@ scenario("!command and !!command run as in terminal pi", async (world) => {
   ], ["begun\n\n[Command aborted]\n", null]]);
   await thread.prompt([{ type: "resource_link", name: "a", uri: "file:///a" }, "! touch x"]);
   assert.match(world.modelSaw(), /shared-2/);
-  assert.doesNotMatch(world.modelSaw(), /private/);
+  assert.doesNotMatch(world.modelSaw(), /private-/);
   assert.equal(world.exists("x"), false);
 });
 

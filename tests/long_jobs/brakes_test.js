@@ -118,6 +118,7 @@ scenario("--max-cost counts subagents as they work, and one answer stops them al
   assert.ok(["0.3", "0.6", "0.9"].every((cost) => costs(thread).includes(cost)));
   const spent = (world.model.requests.length - 2) * 0.3;
   assert.ok(spent < 1.6, `${spent}`);
+  assert.deepEqual(costs(thread), costs(thread).toSorted(), "The cost never falls");
   assert.match(await thread.ask("/budget"), new RegExp(`has cost \\$${spent.toFixed(1)}`));
 });
 

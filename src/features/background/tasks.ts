@@ -60,7 +60,7 @@ interface Others {
   roles: Pick<Roles, "get" | "summary">;
   slots: SubagentSlots;
   wakeups: Pick<Wakeups, "expect" | "ended">;
-  usage: Pick<Usage, "report">;
+  usage: Pick<Usage, "takeOver">;
 }
 
 export class Tasks implements Feature, TaskControl {
@@ -113,9 +113,7 @@ export class Tasks implements Feature, TaskControl {
       try {
         return await runSubagent(child, prompt, this.others.slots.take(self.depth, run.signal), run);
       } finally {
-        const usage = usageOf(child);
-        if (usage) await pi.call("appendUsage", usage).catch(logFailure("add a subagent's cost to its parent"));
-        void this.others.usage.report();
+        await this.others.usage.takeOver(id, usageOf(child)).catch(logFailure("add a subagent's cost to its parent"));
 
         finish(run.signal.aborted);
         task.child = undefined;
