@@ -6,10 +6,14 @@ import { eventually, scenario } from "../tests/support/world.ts";
 
 const MODEL = Deno.env.get("LOCAL_MODEL");
 
-/** So small a model has no template with tools. */
+const EXAMPLE = `<|im_start|>user\nRead notes.txt<|im_end|>\n<|im_start|>assistant
+<tool_call>\n{"name": "read", "arguments": {"path": "notes.txt"}}\n</tool_call><|im_end|>\n`;
+/** So small a model has no template with tools, and calls one only if it has just seen that done. */
 const JINJA = `{%- if tools %}<|im_start|>system
 Call a tool as <tool_call>{"name": ..., "arguments": ...}</tool_call>. Tools: {{ tools | tojson }}<|im_end|>
-{% endif %}{%- for message in messages %}<|im_start|>{{ message.role }}
+{% endif %}{%- for message in messages %}{%- if message.role == "user" and message.content == "Read notes.txt" %}${
+  EXAMPLE.repeat(2)
+}{% endif %}<|im_start|>{{ message.role }}
 {{ message.content or "" }}{%- for call in message.tool_calls or [] %}<tool_call>
 {"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
 </tool_call>{%- endfor %}<|im_end|>
@@ -18,14 +22,19 @@ Call a tool as <tool_call>{"name": ..., "arguments": ...}</tool_call>. Tools: {{
 const GO_TEMPLATE = `{{ if .Tools }}<|im_start|>system\n{{ .Tools }}<|im_end|>\n{{ end }}` +
   `{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n`;
 
-/** Has it read a file when it is told to, and keeps its answers short. */
-const TAME = `(pi) => pi.on("before_provider_request", ({ payload }) => {
-  const last = payload.messages.findLastIndex(({ role }) => role === "assistant" || role === "tool");
-  const reads = payload.tools && JSON.stringify(payload.messages.slice(last + 1)).includes('"Read notes.txt"');
-  const parameters = { type: "object", properties: { path: { enum: ["notes.txt"] } }, required: ["path"] };
-  const tools = payload.tools && [{ type: "function", function: { name: "read", description: "Read a file", parameters } }];
-  const manner = reads ? { tool_choice: "required", max_tokens: 60 } : { max_tokens: 40, stop: ["."] };
-  return { ...payload, tools, ...manner };
+/** Offers it one tool for one file, and ends each of its other answers, a summary too, before it rambles. */
+const TAME = `(pi) => pi.on("session_start", () => {
+  const { fetch } = globalThis;
+  globalThis.fetch = (url, init) => {
+    if (!String(url).endsWith("/chat/completions")) return fetch(url, init);
+    const payload = JSON.parse(init.body);
+    const last = payload.messages.findLastIndex(({ role }) => role === "assistant" || role === "tool");
+    const reads = payload.tools && JSON.stringify(payload.messages.slice(last + 1)).includes('"Read notes.txt"');
+    const parameters = { type: "object", properties: { path: { enum: ["notes.txt"] } }, required: ["path"] };
+    const tools = payload.tools && [{ type: "function", function: { name: "read", description: "Read a file", parameters } }];
+    const manner = reads ? { tool_choice: "required", parallel_tool_calls: false } : { tool_choice: "none", stop: [". ", "\\n", " the ", " is "] };
+    return fetch(url, { ...init, body: JSON.stringify({ ...payload, tools, temperature: 0, ...manner }) });
+  };
 })`;
 
 function real(name, needs, body) {
@@ -57,7 +66,7 @@ async function logInAndOpen(world, found, ...replies) {
   assert.equal(code, 0, screen);
   assert.equal((await world.run(["doctor"])).code, 0);
   const thread = await world.open();
-  thread.editor.patienceMs = 300_000;
+  thread.editor.patienceMs = 90_000;
   return thread;
 }
 

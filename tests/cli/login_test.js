@@ -93,6 +93,8 @@ scenario("a login that cannot work says why, and saves nothing", NO_DEFAULT, asy
   await fails(new OllamaServer(world).url, /models\.json, line 1/);
   server.stop();
   await fails(server.url, /does not answer/);
+  world.write(file, '{ "providers": { "mine": { "models": [{ "id": "m", "contextWindow": "9000" }] } } }');
+  assert.match((await inTerminal(world, `login ${new OllamaServer(world).url}`)).screen, /refuses[^]*contextWindow/);
 });
 
 scenario("an extension's provider can be logged in to", {

@@ -27,6 +27,8 @@ export async function saveServer(server: ModelServer, found: Found): Promise<str
   }
   const provider = saveModels(server, found);
   if (key) await saveCredential(provider, { type: "api_key", key });
+  const problem = (await ModelRuntime.create({ allowModelNetwork: false })).getError();
+  if (problem) throw new Failure("invalid", `The server is saved, but pi refuses another part of the file. ${problem}`);
   return provider;
 }
 

@@ -90,7 +90,7 @@ export class Tasks implements Feature, TaskControl {
   }
 
   spawnAgent(card: Card, { prompt, name, agent }: AgentJob): Task {
-    const { journal, pi, self } = this.parts;
+    const { journal, self } = this.parts;
     if (self.depth >= MAX_DEPTH) {
       throw new Failure("refused", `Cannot start a subagent more than ${MAX_DEPTH} levels deep`);
     }
