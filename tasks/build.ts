@@ -102,7 +102,15 @@ async function bundle(): Promise<void> {
   const patched = await esbuild.build({ ...common, ...AS_SCRIPT, entryPoints, write: false, plugins: [stagedPi] });
   for (const { path, text } of patched.outputFiles) write(`app/${basename(path, ".js")}.script`, wrapped(text));
   const modules = await Promise.all([
-    esbuild.build({ ...common, entryPoints: { main: "src/main.ts", pi: "src/main.ts", patches: "src/pi/patches.ts" } }),
+    esbuild.build({
+      ...common,
+      entryPoints: {
+        main: "src/main.ts",
+        pi: "src/main.ts",
+        patches: "src/pi/patches.ts",
+        loader: "src/loader/scripts.ts",
+      },
+    }),
     // Another pi loads the extension by path. Only to a `.ts` file is it sure to supply its own package.
     esbuild.build({
       ...common,
@@ -111,8 +119,8 @@ async function bundle(): Promise<void> {
       outExtension: { ".js": ".ts" },
     }),
   ]);
-  // In NODE_OPTIONS, Deno takes only CommonJS.
-  write("app/preload.cjs", 'require("./patches.js");\n');
+  // In NODE_OPTIONS, Deno takes only CommonJS. Without the loader, it fails on a script that imports two of pi's packages.
+  write("app/preload.cjs", 'require("./patches.js");\nrequire("./loader.js");\n');
   // The npm launcher reads here how to start Deno.
   const deno = { flags: DENO_FLAGS, variables: AT_DENO_START, savedPrefix: SAVED_PREFIX, codeCache: CODE_CACHE };
   write("app/package.json", JSON.stringify({ type: "module", deno }));

@@ -30,9 +30,14 @@ for (const { name, needs, command, args } of CLIENTS) {
     assert.equal(code, 0, stdout + stderr);
     // An SDK hands over updates and questions on different threads, so their order varies.
     assert.deepEqual(
-      stdout.replace("END_TURN", "end_turn").trim().split("\n").sort(),
+      // The command's card shows the empty file that it made, as each version does that.
+      stdout.replace("END_TURN", "end_turn").replace(
+        /^diff: (diff --git .*allowed\n[^]*?100644\n*)?$/m,
+        "diff: allowed",
+      ).replace(/\n+/g, "\n").trim().split("\n").sort(),
       [
         "diff: two",
+        "diff: allowed",
         "question: touch allowed",
         "stop: end_turn",
         "question: touch never",

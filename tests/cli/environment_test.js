@@ -92,7 +92,8 @@ const RUNS = `(pi) => {
     await report(ui, spawn("node", ["--import", "./first.mjs", "runner.mjs"], { env }));
   } });
 }`;
-const RUNNER = `const { VERSION } = await import(process.env.PI_PACKAGE_DIR + "/dist/index.js");
+const RUNNER = `const paths = ["/dist/index.js", "/node_modules/typebox/index.js"];
+const [{ VERSION }] = await Promise.all(paths.map((path) => import(process.env.PI_PACKAGE_DIR + path)));
 console.log("pi", VERSION.length > 0, globalThis.first, process.env.NODE_OPTIONS);`;
 
 scenario("an extension finds pi, and a runtime for pi's code, with neither on PATH", {

@@ -145,6 +145,8 @@ scenario("nothing is remembered past a change that it depends on", {
     const broken = mark(world, "break");
     await assert.rejects(world.open({ env: change(world)?.env }), /failed to load/, name);
     Deno.removeSync(broken);
+    // On Windows, each pipe that is being read takes one of Deno's few threads.
+    for (const editor of world.editors.slice(-2)) await editor.end();
   }
 });
 
