@@ -75,7 +75,11 @@ export class ModelServer {
       }
       // A server may be set to unload a model at once.
       if (!model || model.state === "loaded" || isAsked) return models;
-      await abortable(this.#askToLoad(model.id), signal);
+      await abortable(this.#askToLoad(model.id), signal).catch(async (error) => {
+        // llama.cpp refuses if another has asked since the list was made.
+        const state = servedAs(await this.#list(signal), id)?.state;
+        if (state !== "loading" && state !== "loaded") throw error;
+      });
       isAsked = true;
     }
   }

@@ -185,3 +185,13 @@ local("a request that the server lost does not hold up the next prompt", async (
   server.ready = undefined;
   assert.equal(await thread.ask("Hi"), "OK");
 });
+
+local("a load that another has just begun is waited for", async (_world, server, open) => {
+  const loading = Promise.withResolvers();
+  Object.assign(server, { autoload: false, isBeaten: true, loading: loading.promise });
+  const thread = await open();
+  const answer = thread.ask("Hi");
+  await Promise.race([answer, thread.sees(/Loading small/)]);
+  loading.resolve();
+  assert.equal(await answer, "OK");
+});

@@ -61,6 +61,8 @@ export class LlamaServer extends LocalServer {
   single = false;
   autoload = true;
   failing = new Set<string>();
+  /** Someone else asks for each load just before. */
+  isBeaten = false;
   /** Set if the list overstates it. */
   trueWindow?: number;
   overflows = 0;
@@ -84,11 +86,11 @@ export class LlamaServer extends LocalServer {
       };
     }
     if (path === "/models/load") {
+      if (this.isBeaten) this.#startLoading(model);
       if (this.#statusOf(model).value !== "unloaded") {
         return refusal(400, "invalid_request_error", "model is already running");
       }
-      this.#asked.add(model);
-      void this.load(model).then(() => this.#asked.delete(model));
+      this.#startLoading(model);
       return { success: true };
     }
     if (!this.isPublic(path)) return undefined;
@@ -121,6 +123,11 @@ export class LlamaServer extends LocalServer {
       yield* answer.body!;
     }
     return new Response(ReadableStream.from(chunks()), answer);
+  }
+
+  #startLoading(id: string): void {
+    this.#asked.add(id);
+    void this.load(id).then(() => this.#asked.delete(id));
   }
 
   #statusOf(id: string): { value: string; failed?: boolean } {
